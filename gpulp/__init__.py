@@ -1,0 +1,22 @@
+"""Fast, exact link prediction on CUDA GPUs and CPUs."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from gpulp.api import *  # noqa: F403
+else:
+    # The public names load on first use, so that `gpulp --help` does not wait for NumPy.
+    def __getattr__(name: str) -> Any:
+        if name.startswith("_") and name != "__all__":
+            raise AttributeError(f"module 'gpulp' has no attribute {name!r}")
+        api = importlib.import_module("gpulp.api")
+        globals().update({key: getattr(api, key) for key in [*api.__all__, "__all__"]})
+        if name not in globals():
+            raise AttributeError(f"module 'gpulp' has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__getattr__("__all__"), "__version__"]

@@ -1,0 +1,1 @@
+"""The CPU: NumPy and SciPy arrays, and Numba kernels on a pool of threads."""

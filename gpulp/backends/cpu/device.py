@@ -1,0 +1,69 @@
+"""The CPU as a device. Numba is imported when the first kernel is needed."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gpulp.backends.adjacency import Adjacency, Array
+from gpulp.backends.backend import Backend
+from gpulp.backends.cpu import limits, threads
+from gpulp.backends.device import Device, Finder, Item, Result
+from gpulp.config import current_config
+
+
+class CpuDevice(Device):
+    name = "cpu"
+    xp = np
+    batch_pairs = 1 << 22
+    block_elements = 1 << 17
+
+    @property
+    def sparse(self) -> Any:
+        import scipy.sparse
+
+        return scipy.sparse
+
+    def kernels(self, adjacency: Adjacency) -> Backend:
+        from gpulp.backends.cpu.backend import CpuBackend
+
+        return CpuBackend(self, adjacency)
+
+    def upload(self, array: Array) -> Array:
+        return array if isinstance(array, np.ndarray) else np.asarray(_fetched(array))
+
+    def download(self, array: Array) -> np.ndarray:
+        return array
+
+    def free_bytes(self) -> int:
+        return limits.free_memory()
+
+    def workers(self) -> int:
+        return threads.thread_count()
+
+    def map(
+        self, task: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
+    ) -> list[Result]:
+        return threads.run(task, items, label)
+
+    def finder(self, labels: Array, ids: Array) -> Finder:
+        if not current_config().kernels:
+            return super().finder(labels, ids)
+        from gpulp.backends.cpu import lookup
+
+        return lookup.finder(self, labels, ids)
+
+    def build(self, u: Array, v: Array, n_nodes: int) -> tuple[Adjacency, Array, int]:
+        if not current_config().kernels or len(u) < self.block_elements:
+            return super().build(u, v, n_nodes)
+        from gpulp.backends.cpu import building
+
+        return building.build(self, u, v, n_nodes)
+
+
+def _fetched(array: Array) -> Array:
+    """CuPy refuses to convert implicitly, so its arrays are asked for their contents."""
+    return array.get() if hasattr(array, "__cuda_array_interface__") else array
+
+
+CPU = CpuDevice()

@@ -1,0 +1,115 @@
+"""How kernels are compiled, and the few machine operations that Numba lacks."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from gpulp.backends import normaliser
+from gpulp.backends.adjacency import Array
+
+# Kernels allocate nothing, so they run without reference counting, which would otherwise cost two
+# atomic operations for each row that a loop slices.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that Python calls, and keep the result on disk where that is possible."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # No folder can be written to.
+        return numba.njit(**_OPTIONS)(function)
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function into the kernels that call it."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+class Rows(NamedTuple):
+    """CSR arrays as kernels take them: ids are unsigned, which spares a test for negative ones."""
+
+    indptr: Array
+    indices: Array
+
+
+@inlined
+def degree(rows: Rows, node: int) -> int:
+    return rows.indptr[np.uint64(node + 1)] - rows.indptr[np.uint64(node)]
+
+
+divisor = inlined(normaliser.divisor)
+
+
+@inlined
+def normalised(coefficients: Any, overlap: float, first: float, second: float) -> float:
+    """One overlap between ends of degrees `first` and `second`, both above 0."""
+    return overlap / divisor(coefficients, min(first, second), max(first, second), overlap)
+
+
+def address_of(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start loading the `index`-th element of a contiguous array. Any index is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = address_of(context, builder, array, *arguments)
+        word = ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), *map(word, (0, 3, 1))])
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), generate
+
+
+@intrinsic
+def span(typing: Any, array: Any, start: Any, stop: Any) -> Any:
+    """array[start:stop] for bounds known to be valid. A slice spends five branches on them."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole, first, last = arguments
+        part = context.make_array(array)(context, builder, whole)
+        part.data = builder.gep(part.data, [first])
+        part.nitems = builder.sub(last, first)
+        part.shape = cgutils.pack_array(builder, [part.nitems])
+        return part._getvalue()
+
+    return array(array, types.intp, types.intp), generate
+
+
+@numba.njit(inline="always")
+def row(rows: Rows, node: int) -> Array:
+    return span(rows.indices, rows.indptr[np.uint64(node)], rows.indptr[np.uint64(node + 1)])
+
+
+@intrinsic
+def opaque(typing: Any, counter: Any) -> Any:
+    """The counter unchanged, but hidden from the compiler so that it leaves the loop as written.
+
+    An unrolled loop has a second one for the remainder, and on short rows both are mispredicted.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word = arguments[0].type
+        return builder.asm(ir.FunctionType(word, [word]), "", "=r,0", arguments, side_effect=False)
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def lowest_bit(typing: Any, word: Any) -> Any:
+    """The position of the lowest bit that is set, and 64 if there is none."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.false_bit)
+
+    return types.int64(types.uint64), generate

@@ -1,0 +1,302 @@
+"""Sums over common neighbours at given pairs.
+
+Short rows are merged, eight ids against eight at a time, in the order in which the pairs come.
+Pairs with a long row are grouped by that hub, whose row is marked once in a dense array. The order
+of a pair's additions depends on the pair alone, so its score is the same in any company.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulp.backends.adjacency import Array
+from gpulp.backends.backend import Backend, PairFunction
+from gpulp.backends.cpu import threads
+from gpulp.backends.cpu.grouping import PLACE, SOURCE, TARGET, group_by_source, group_end, pair_at
+from gpulp.backends.cpu.jit import (
+    Rows,
+    degree,
+    inlined,
+    kernel,
+    lowest_bit,
+    normalised,
+    opaque,
+    prefetch,
+    row,
+)
+from gpulp.backends.cpu.sieve import sift
+from gpulp.backends.cpu.vectors import LANES, QUAD, load, matches, store
+from gpulp.backends.normaliser import PLAIN, Similarity
+
+# A node with a longer row is a hub. At most 64, the bits in a word.
+HUB_DEGREE = 24
+# Calls with no more pairs than this skip the grouping and the threads.
+FEW_PAIRS = 128
+# How many pairs ahead memory is asked for.
+AHEAD = 8
+PAIRS_PER_TASK = 1 << 16
+
+
+class Columns(NamedTuple):
+    """What to compute from a pair's common neighbours."""
+
+    # (1, 1 + n) for one weight, and (passes, 1 + n, QUAD) for more. Entry 0 of a pass is zero.
+    weights: Array
+    sums: Array  # for each result, which weight it sums; one past the last is the plain count
+    normalisers: Array  # a row of coefficients for each result
+    divided: Array  # for each result, whether its normaliser does anything
+
+
+def prepare(
+    backend: Backend,
+    rows: Rows,
+    signatures: Callable[[], Array],
+    similarities: Sequence[Similarity],
+) -> PairFunction:
+    """Implements `Backend.overlaps`."""
+    device, n_nodes = backend.device, backend.n_nodes
+    columns = _columns(n_nodes, similarities)
+    n_hubs = backend.nodes_above(HUB_DEGREE)
+    # The sums are padded, so that those of two threads are not on one cache line.
+    spaces = threads.Workspaces(
+        lambda: (np.empty(len(similarities) + 32), np.zeros(n_nodes, np.uint8))
+    )
+
+    def values(u: Array, v: Array) -> Array:
+        out = np.zeros((len(u), len(similarities)))
+        if len(u) <= FEW_PAIRS:
+            space = spaces.take()
+            _score_few(*rows, *columns, n_hubs, u, v, *space, out)
+            spaces.give_back(space)
+            return out
+        table = signatures()
+
+        def score_light(part: slice) -> Array:
+            light, heavy = sift(table, u[part], v[part], part.start, n_hubs)
+            with spaces.borrow() as (sums, _):
+                _score_light(rows, columns, light, sums, out)
+            return heavy
+
+        def score_heavy(part: slice) -> None:
+            with spaces.borrow() as space:
+                _score_heavy(rows, columns, grouped[part], *space, out)
+
+        heavy = device.map(score_light, device.blocks(len(u), PAIRS_PER_TASK))
+        grouped = group_by_source(device, heavy, n_hubs)
+        size = min(PAIRS_PER_TASK, len(grouped) // (8 * device.workers()) + 8 * FEW_PAIRS)
+        device.map(score_heavy, device.blocks(len(grouped), size), "scoring")
+        return out
+
+    return values
+
+
+def _columns(n_nodes: int, similarities: Sequence[Similarity]) -> Columns:
+    distinct = {id(weight): weight for weight, _ in similarities if weight is not None}
+    width = QUAD if len(distinct) > 1 else 1
+    weights = np.zeros((max(1, -(-len(distinct) // width)), 1 + n_nodes, width))
+    for place, weight in enumerate(distinct.values()):
+        weights[place // width, 1:, place % width] = weight
+    places = {key: place for place, key in enumerate(distinct)}
+    return Columns(
+        weights if width == QUAD else weights.reshape(1, -1),
+        np.array([places.get(id(w), len(weights) * width) for w, _ in similarities], np.uint32),
+        np.array([normaliser for _, normaliser in similarities], np.float64),
+        np.array([normaliser != PLAIN for _, normaliser in similarities]),
+    )
+
+
+@kernel
+def _score_few(
+    indptr: Array,
+    indices: Array,
+    weights: Array,
+    chosen: Array,
+    normalisers: Array,
+    divided: Array,
+    n_hubs: int,
+    u: Array,
+    v: Array,
+    sums: Array,
+    marks: Array,
+    out: Array,
+) -> None:
+    """Takes bare arrays, which Numba passes several microseconds faster than named tuples."""
+    rows, columns = Rows(indptr, indices), Columns(weights, chosen, normalisers, divided)
+    for i in range(len(u)):
+        a, b = np.uint32(min(u[i], v[i])), np.uint32(max(u[i], v[i]))
+        if a == b:
+            continue
+        if a < n_hubs:
+            count = _sum_searched(rows, weights, a, b, marks, sums)
+        else:
+            count = _sum_merged(rows, weights, a, b, sums)
+        _emit(rows, columns, a, b, count, sums, out, i)
+
+
+@kernel
+def _score_light(rows: Rows, columns: Columns, pairs: Array, sums: Array, out: Array) -> None:
+    last = len(pairs) - 1
+    for i in range(len(pairs)):
+        far_a, far_b, _ = pair_at(pairs, min(i + 2 * AHEAD, last))
+        near_a, near_b, _ = pair_at(pairs, min(i + AHEAD, last))
+        prefetch(rows.indptr, far_a)
+        prefetch(rows.indptr, far_b)
+        prefetch(rows.indices, rows.indptr[near_a])
+        prefetch(rows.indices, rows.indptr[near_b])
+        a, b, place = pair_at(pairs, i)
+        _emit(rows, columns, a, b, _sum_merged(rows, columns.weights, a, b, sums), sums, out, place)
+
+
+@kernel
+def _score_heavy(
+    rows: Rows, columns: Columns, grouped: Array, sums: Array, marks: Array, out: Array
+) -> None:
+    start, last = 0, len(grouped) - 1
+    while start < len(grouped):
+        hub, stop = grouped[start, SOURCE], group_end(grouped, start)
+        # Marking a long row does not pay for a few short partners.
+        marked = (stop - start) * (degree(rows, grouped[start, TARGET]) + 4) * 16 > degree(
+            rows, hub
+        )
+        if marked:
+            _mark(rows, hub, marks, 1)
+        for i in range(start, stop):
+            far, near = np.uint64(min(i + 2 * AHEAD, last)), np.uint64(min(i + AHEAD, last))
+            prefetch(rows.indptr, grouped[far, TARGET])
+            prefetch(rows.indices, rows.indptr[grouped[near, TARGET]])
+            prefetch(out, grouped[near, PLACE] * out.shape[1])
+            other = grouped[np.uint64(i), TARGET]
+            if marked:
+                count = _sum_marked(rows, columns.weights, other, marks, sums)
+            else:
+                count = _sum_searched(rows, columns.weights, hub, other, marks, sums)
+            _emit(rows, columns, hub, other, count, sums, out, grouped[np.uint64(i), PLACE])
+        if marked:
+            _mark(rows, hub, marks, 0)
+        start = stop
+
+
+@inlined
+def _mark(rows: Rows, node: int, marks: Array, value: int) -> None:
+    for z in row(rows, node):
+        marks[z] = value
+
+
+@inlined
+def _sum_marked(rows: Rows, weights: Array, node: int, marks: Array, sums: Array) -> int:
+    """Sum the weights of the node's marked neighbours, and count them.
+
+    An unmarked neighbour adds the zero entry, so that the only branch is the end of the row. Four
+    running sums hide the latency of addition.
+    """
+    ids, count, turn = rows.indices, 0, 0
+    start, stop = np.int64(rows.indptr[node]), np.int64(rows.indptr[node + 1])
+    while turn < len(weights) and start < stop:
+        base, j, count = turn * weights.shape[1], start, 0
+        s0 = s1 = s2 = s3 = load(weights, base)
+        while j + 4 < stop:
+            s0, count = _add_marked(s0, count, weights, base, marks, ids[np.uint64(j)], True)
+            s1, count = _add_marked(s1, count, weights, base, marks, ids[np.uint64(j + 1)], True)
+            s2, count = _add_marked(s2, count, weights, base, marks, ids[np.uint64(j + 2)], True)
+            s3, count = _add_marked(s3, count, weights, base, marks, ids[np.uint64(j + 3)], True)
+            j = opaque(j + 4)
+        z1, z2 = ids[np.uint64(min(j + 1, stop - 1))], ids[np.uint64(min(j + 2, stop - 1))]
+        s0, count = _add_marked(s0, count, weights, base, marks, ids[np.uint64(j)], True)
+        s1, count = _add_marked(s1, count, weights, base, marks, z1, j + 1 < stop)
+        s2, count = _add_marked(s2, count, weights, base, marks, z2, j + 2 < stop)
+        s3, count = _add_marked(
+            s3, count, weights, base, marks, ids[np.uint64(stop - 1)], j + 3 < stop
+        )
+        store(sums, turn, (s0 + s1) + (s2 + s3))
+        turn += 1
+    return count
+
+
+@inlined
+def _add_marked(
+    total: float, count: int, weights: Array, base: int, marks: Array, z: int, inside: bool
+) -> tuple[float, int]:
+    hit = np.int64(marks[z]) if inside else 0
+    return total + load(weights, base + (z + 1) * hit), count + hit
+
+
+@inlined
+def _sum_searched(
+    rows: Rows, weights: Array, hub: int, other: int, marks: Array, sums: Array
+) -> int:
+    """As `_sum_marked`, marking just the common neighbours by bisecting the hub's row."""
+    longer = row(rows, hub)
+    for z in row(rows, other):
+        low, size = np.uint64(0), np.uint64(len(longer))
+        while size > 1:
+            half = size >> np.uint64(1)
+            low += half * np.uint64(opaque(np.int64(longer[low + half] <= z)))
+            size -= half
+        marks[z] = longer[low] == z
+    count = _sum_marked(rows, weights, other, marks, sums)
+    _mark(rows, other, marks, 0)
+    return count
+
+
+@inlined
+def _sum_merged(rows: Rows, weights: Array, a: int, b: int, sums: Array) -> int:
+    """Sum the weights of the common neighbours of two short rows, and count them."""
+    ids, start = rows.indices, np.int64(rows.indptr[b])
+    found = _merge(
+        ids,
+        np.int64(rows.indptr[a]),
+        np.int64(rows.indptr[a + 1]),
+        start,
+        np.int64(rows.indptr[b + 1]),
+    )
+    count = turn = 0
+    while found and turn < len(weights):
+        base, left, count = turn * weights.shape[1], found, 0
+        total = load(weights, base)
+        while left:
+            total = total + load(weights, base + 1 + ids[np.uint64(start + lowest_bit(left))])
+            left = np.uint64(opaque(np.int64(left & (left - np.uint64(1)))))
+            count += 1
+        store(sums, turn, total)
+        turn += 1
+    return count
+
+
+@inlined
+def _merge(ids: Array, i: int, i_stop: int, start: int, stop: int) -> int:
+    """Which of ids[start:stop] are in the earlier range ids[i:i_stop], as bits."""
+    j, found = start, np.uint64(0)
+    if stop + LANES > len(ids):  # A block would reach past the end of the array.
+        while i < i_stop and j < stop:
+            found |= np.uint64(ids[i] == ids[j]) << np.uint64(j - start)
+            i, j = i + (ids[i] <= ids[j]), j + (ids[j] <= ids[i])
+        return found
+    while min(i_stop - i, stop - j) > 0:
+        found |= matches(ids, j, stop - j, i, i_stop - i) << np.uint64(j - start)
+        if max(i_stop - i, stop - j) <= LANES:
+            break
+        last_i = ids[np.uint64(min(i + LANES, i_stop) - 1)]
+        last_j = ids[np.uint64(min(j + LANES, stop) - 1)]
+        i += LANES * (last_i <= last_j)
+        j += LANES * (last_j <= last_i)
+    return found
+
+
+@inlined
+def _emit(
+    rows: Rows, columns: Columns, a: int, b: int, count: int, sums: Array, out: Array, place: int
+) -> None:
+    """Write every result of a pair from its sums, if it has common neighbours."""
+    if not count:
+        return
+    if len(columns.sums) == 1 and not columns.divided[0]:
+        out[place, 0] = count if columns.sums[0] else sums[0]
+        return
+    sums[columns.weights.size // columns.weights.shape[1]] = count
+    larger, smaller = float(degree(rows, a)), float(degree(rows, b))
+    for k in range(len(columns.sums)):
+        total = sums[columns.sums[k]]
+        if columns.divided[k]:
+            total = normalised(columns.normalisers[k], total, smaller, larger)
+        out[place, k] = total

@@ -1,0 +1,94 @@
+"""Vector instructions for kernels, as portable LLVM vectors."""
+
+import functools
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, overload, register_model
+
+from gpulp.backends.cpu.jit import address_of
+
+# Entries of a row that `matches` compares at once.
+LANES = 8
+# Floats that are added at once.
+QUAD = 4
+
+
+@intrinsic
+def matches(typing: Any, ids: Any, first: Any, n_first: Any, second: Any, n_second: Any) -> Any:
+    """Which of `n_first` ids from `first` are among `n_second` from `second`, as bits.
+
+    The ids have 32 bits. LANES of them are read at each place, whatever the counts.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word = ir.IntType(32)
+        vector = ir.VectorType(word, LANES)
+
+        def permuted(value: Any, lanes: list[int]) -> Any:
+            return builder.shuffle_vector(value, value, ir.Constant(vector, lanes))
+
+        def load(start: Any, count: Any) -> tuple[Any, Any]:
+            address = address_of(context, builder, ids, arguments[0], start)
+            limit = builder.insert_element(vector(None), builder.trunc(count, word), word(0))
+            inside = builder.icmp_signed(">", permuted(limit, [0] * LANES), vector([*range(LANES)]))
+            return builder.load(builder.bitcast(address, vector.as_pointer()), align=4), inside
+
+        left, wanted = load(*arguments[1:3])
+        right, inside = load(*arguments[3:5])
+        right = builder.select(inside, right, vector([-1] * LANES))
+        equal = [
+            builder.icmp_unsigned("==", left, permuted(right, [i ^ turn for i in range(LANES)]))
+            for turn in range(LANES)
+        ]
+        found = builder.and_(functools.reduce(builder.or_, equal), wanted)
+        return builder.zext(builder.bitcast(found, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.uint64(ids, types.intp, types.intp, types.intp, types.intp), generate
+
+
+class _Quad(types.Type):
+    """QUAD floats in one register."""
+
+
+_quad = _Quad("gpulp.quad")
+_QUAD_VECTOR = ir.VectorType(ir.DoubleType(), QUAD)
+register_model(_Quad)(lambda manager, kind: models.PrimitiveModel(manager, kind, _QUAD_VECTOR))
+
+
+@intrinsic
+def load(typing: Any, table: Any, index: Any) -> Any:
+    """The `index`-th float of a 2-D contiguous table, or the `index`-th quad of a 3-D one."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(table)(context, builder, arguments[0]).data
+        kind = context.get_value_type(signature.return_type)
+        address = builder.gep(builder.bitcast(data, kind.as_pointer()), [arguments[1]])
+        return builder.load(address, align=8)
+
+    return (_quad if table.ndim == 3 else types.float64)(table, types.intp), generate
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write a float or a quad as the `index`-th of its kind in a float array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.gep(builder.bitcast(data, arguments[2].type.as_pointer()), [arguments[1]])
+        builder.store(arguments[2], address, align=8)
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp, value), generate
+
+
+@intrinsic
+def _add(typing: Any, first: Any, second: Any) -> Any:
+    return _quad(_quad, _quad), lambda context, builder, _, arguments: builder.fadd(*arguments)
+
+
+@overload(operator.add, jit_options={"_nrt": False})
+def _add_quads(first, second):  # type: ignore[no-untyped-def]  # Numba compares the signatures.
+    return (lambda first, second: _add(first, second)) if first == second == _quad else None

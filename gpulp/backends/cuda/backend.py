@@ -1,0 +1,132 @@
+"""The backend whose operations are CUDA kernels. This side bins and orders the work for them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gpulp.backends.adjacency import Array
+from gpulp.backends.backend import Backend, PairFunction
+from gpulp.backends.cuda.searches import CudaSearches
+from gpulp.backends.cuda.sources import BLOCK
+from gpulp.backends.normaliser import Similarity
+
+if TYPE_CHECKING:
+    from gpulp.backends.cuda.device import CudaDevice
+
+# The longest rows that one thread and one warp take, as the shorter row of a pair.
+THREAD_ROW = 16
+WARP_ROW = 2048
+PAIRS_PER_BLOCK = 64
+# 32 KiB of shared memory for a hub's row, within the 48 KiB that every GPU allows.
+HUB_WORDS = 8192
+
+# Rows longer than this are split over a block when paths are spread.
+SPLIT_ROW = 256
+# The most two-step paths that one warp walks.
+WARP_PATHS = 8192.0
+# A source's pairs are cut into items of about this many steps.
+ITEM_STEPS = 1 << 20
+# About this many steps go into a launch, so that Ctrl-C and the progress bar get their turn.
+LAUNCH_STEPS = 1 << 34
+BLOCKS_PER_MULTIPROCESSOR = 4
+
+
+class CudaBackend(Backend):
+    device: "CudaDevice"
+
+    @cached_property
+    def searches(self) -> CudaSearches:
+        return CudaSearches(self)
+
+    def overlaps(self, similarities: Sequence[Similarity]) -> PairFunction:
+        xp, launch = self.xp, self.device.launch
+        weights, chosen = self.weight_table(similarities)
+        width = 1 if weights.shape[1] == 1 else 4
+        padded = xp.concatenate([weights, xp.zeros((self.n_nodes, -weights.shape[1] % width))], 1)
+        tables = [padded[:, k : k + width].copy() for k in range(0, padded.shape[1], width)]
+        n_long, n_longest = self.nodes_above(THREAD_ROW), self.nodes_above(WARP_ROW)
+        n_words = min(HUB_WORDS, -(-self.n_nodes // 32))
+
+        def values(u: Array, v: Array) -> Array:
+            hubs, others = xp.minimum(u, v), xp.maximum(u, v)
+            heavy = xp.flatnonzero((others < n_long) & (hubs != others))
+            heaviest = others[heavy] < n_longest
+            by_block, by_warp = heavy[heaviest], heavy[~heaviest]
+            by_warp = by_warp[xp.argsort(hubs[by_warp])]
+            sums = xp.zeros((len(tables), len(u), width))
+            for table, out in zip(tables, sums, strict=True):
+                given = (*self.adjacency, table, hubs, others)
+                launch(
+                    f"thread_overlaps<{width}>", -(-len(u) // BLOCK), *given, len(u), n_long, out
+                )
+                launch(
+                    f"warp_overlaps<{width}>",
+                    -(-len(by_warp) // PAIRS_PER_BLOCK),
+                    *(*given, by_warp, len(by_warp), PAIRS_PER_BLOCK, n_words, out),
+                    shared_bytes=4 * n_words,
+                )
+                launch(f"block_overlaps<{width}>", len(by_block), *given, by_block, out)
+            joined = sums[0] if len(tables) == 1 else xp.concatenate(list(sums), axis=1)
+            return self.normalised(similarities, chosen, joined, u, v)
+
+        return values
+
+    def walks(self, weight: Array | None, two: float, three: float) -> PairFunction:
+        arguments = (self.weight_or_ones(weight), float(two), float(three))
+        return self._by_source("walks", 1, self.degrees, arguments)
+
+    def futures(self, similarity: Similarity) -> PairFunction:
+        weight, normaliser = similarity
+        arguments = (
+            self.weight_or_ones(weight),
+            self.xp.asarray(np.array(normaliser, np.float64)),
+            self.path_counts,
+            WARP_PATHS,
+        )
+        kernel = "futures<true>" if normaliser.overlap else "futures<false>"
+        return self._by_source(kernel, 3, self.path_counts, arguments)
+
+    def _by_source(
+        self, kernel: str, arrays: int, walk_costs: Array, arguments: tuple[Any, ...]
+    ) -> PairFunction:
+        """Prepare a kernel that spreads a pair's costlier end, using `arrays` dense arrays."""
+        xp, device, paths = self.xp, self.device, self.path_counts
+        graph = (*self.adjacency, self.n_nodes, self.nodes_above(SPLIT_ROW))
+
+        def values(u: Array, v: Array) -> Array:
+            result = xp.zeros(len(u))
+            swap = paths[v] > paths[u]
+            places = xp.flatnonzero(u != v)
+            if not len(places):
+                return result
+            sources, targets = xp.where(swap, v, u)[places], xp.where(swap, u, v)[places]
+            order = xp.argsort(sources)
+            sources, targets, places = sources[order], targets[order], places[order]
+            new_source = device.run_starts(sources)
+            spent = xp.cumsum(1 + walk_costs[targets] + new_source * paths[sources])
+            starts = xp.flatnonzero(new_source | device.run_starts(spent // ITEM_STEPS))
+            launches = device.download(
+                xp.flatnonzero(device.run_starts(spent[starts] // LAUNCH_STEPS))
+            )
+            cuts = [*launches.tolist(), len(starts)]
+            starts = xp.concatenate([starts, xp.full(1, len(places), np.int64)])
+            fitting = device.task_budget() // (8 * arrays * self.n_nodes)
+            blocks = max(
+                1, min(fitting, cuts[-1], BLOCKS_PER_MULTIPROCESSOR * device.multiprocessors)
+            )
+            scratch, out = xp.zeros((blocks, arrays, self.n_nodes)), xp.empty(len(places))
+
+            def launch(number: int) -> None:
+                first, stop = cuts[number : number + 2]
+                counter = xp.zeros(1, np.int32)
+                work = (sources, targets, starts[first:], stop - first, counter, scratch, out)
+                device.launch(kernel, blocks, *graph, *work, *arguments)
+                int(counter[0])  # Waits for the kernel.
+
+            device.map(launch, range(len(launches)), "scoring")
+            result[places] = out
+            return result
+
+        return values

@@ -1,0 +1,66 @@
+"""Finding out whether CUDA works here, and if not, what is missing."""
+
+import ctypes
+import functools
+import importlib
+import sys
+from typing import Any
+
+OLDEST_CUPY = (14, 2)
+
+
+class Unusable(Exception):
+    """The GPU cannot be used. The message says why, and what to install."""
+
+
+def gpu_count() -> int:
+    """How many GPUs the driver shows. This works without CuPy."""
+    driver, count = _driver(), ctypes.c_int(0)
+    if driver and driver.cuInit(0) == 0:
+        driver.cuDeviceGetCount(ctypes.byref(count))
+    return count.value
+
+
+def cuda_version() -> tuple[int, int] | None:
+    """The newest CUDA that the driver supports, or None with no driver."""
+    driver, version = _driver(), ctypes.c_int(0)
+    if not driver or driver.cuDriverGetVersion(ctypes.byref(version)) != 0:
+        return None
+    return version.value // 1000, version.value % 1000 // 10
+
+
+def install_advice() -> str:
+    extra = "cuda12" if (cuda_version() or (13, 0)) < (13, 0) else "cuda13"
+    return f'install the {extra} extra (pip install ".[{extra}]" in a clone of gpulp)'
+
+
+def load_cupy(ordinal: int) -> tuple[Any, Any]:
+    """CuPy and its sparse module, once they have been seen to work on the given GPU."""
+    if (version := cuda_version()) is None:
+        raise Unusable("no NVIDIA driver was found; CUDA needs an NVIDIA GPU with its driver")
+    if version < (12, 0):
+        raise Unusable("the NVIDIA driver is older than CUDA 12; update it")
+    if ordinal >= (count := gpu_count()):
+        raise Unusable(
+            f"the driver shows {count} GPU(s); check nvidia-smi and CUDA_VISIBLE_DEVICES"
+        )
+    try:
+        cupy = importlib.import_module("cupy")
+        sparse = importlib.import_module("cupyx.scipy.sparse")
+        with cupy.cuda.Device(ordinal):
+            # A reduction needs the driver, the runtime compiler and its headers.
+            int(cupy.arange(3).sum())
+    except Exception as error:  # A broken driver or toolkit can raise anything.
+        detail = " ".join(str(error).split())[:200]
+        raise Unusable(f"CuPy does not work ({detail}); {install_advice()}") from error
+    if tuple(map(int, cupy.__version__.split(".")[:2])) < OLDEST_CUPY:
+        raise Unusable(f"CuPy {cupy.__version__} has no sparse arrays; {install_advice()}")
+    return cupy, sparse
+
+
+@functools.cache
+def _driver() -> ctypes.CDLL | None:
+    try:
+        return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return None

@@ -1,0 +1,172 @@
+"""What gpulp needs from a device, with defaults written over its array module."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from gpulp.backends.adjacency import MAX_EDGES, Adjacency, Array
+from gpulp.config import config_context, current_config
+from gpulp.errors import InputError
+from gpulp.progress import Progress
+
+if TYPE_CHECKING:
+    from gpulp.backends.backend import Backend
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Maps two int64 columns to int32 ids, -1 for a label that is absent, and says if all were found.
+Finder = Callable[[Array, Array], tuple[Array, Array, bool]]
+
+SMALLEST_RETRY_BUDGET = 1 << 16
+
+
+class Device(ABC):
+    """Arrays, memory and scheduling on the CPU or on one GPU."""
+
+    name: str
+    xp: Any
+    # The most pairs in one batch: past this, larger batches only cost memory.
+    batch_pairs: int
+    # The most elements that one step of array arithmetic should touch.
+    block_elements: int
+
+    @property
+    @abstractmethod
+    def sparse(self) -> Any:
+        """`scipy.sparse` or `cupyx.scipy.sparse`."""
+
+    @abstractmethod
+    def kernels(self, adjacency: Adjacency) -> "Backend":
+        """The tuned backend for a graph that is on this device."""
+
+    @abstractmethod
+    def download(self, array: Array) -> np.ndarray:
+        """An array of this device as a NumPy array."""
+
+    @abstractmethod
+    def free_bytes(self) -> int: ...
+
+    def upload(self, array: Array) -> Array:
+        return self.xp.asarray(array)
+
+    def activate(self) -> AbstractContextManager[object]:
+        """A context in which new arrays land on this device."""
+        return nullcontext()
+
+    def workers(self) -> int:
+        """How many tasks `map` runs at once."""
+        return 1
+
+    def budget(self) -> int:
+        """Bytes for scratch space and caches together. Each may take half."""
+        return current_config().memory or self.free_bytes() // 4
+
+    def task_budget(self) -> int:
+        """Scratch bytes for each of the tasks that `map` runs at once."""
+        return self.budget() // 2 // self.workers()
+
+    def map(
+        self, task: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
+    ) -> list[Result]:
+        """Run independent tasks. With a label, a long run shows its progress."""
+        results = []
+        with Progress(label, len(items)) as progress:
+            for item in items:
+                results.append(task(item))
+                progress.reach(len(results))
+        return results
+
+    def blocks(self, count: int, size: int | None = None) -> list[slice]:
+        """Cut range(count) into slices of equal length."""
+        size = max(1, self.block_elements if size is None else size)
+        return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+    def batches(self, costs: Array, limit: float) -> list[slice]:
+        """Cut items into runs that cost at most `limit`. A costlier item stands alone."""
+        totals = self.download(self.xp.cumsum(costs, dtype=np.float64))
+        cuts = [0]
+        while cuts[-1] < len(totals):
+            spent = totals[cuts[-1] - 1] if cuts[-1] else 0.0
+            cuts.append(max(cuts[-1] + 1, int(totals.searchsorted(spent + limit, "right"))))
+        return [slice(start, stop) for start, stop in pairwise(cuts)]
+
+    def release_memory(self) -> None:  # noqa: B027
+        """Give back whatever the allocator holds for reuse."""
+
+    def within_memory(self, work: Callable[[], Result]) -> Result:
+        """Run `work`, and again under a smaller budget each time that it runs out of memory."""
+        try:
+            return work()
+        except MemoryError:
+            if self.budget() < SMALLEST_RETRY_BUDGET:
+                raise
+        # Outside the handler, whose traceback would keep the failed attempt's arrays alive.
+        self.release_memory()
+        with config_context(memory=max(1, self.budget() // 4)):
+            return self.within_memory(work)
+
+    def distinct(self, values: Array) -> Array:
+        """The sorted distinct values. Sorting is several times faster than NumPy's `unique`."""
+        values = self.xp.sort(values)
+        return values[self.run_starts(values)]
+
+    def run_starts(self, values: Array) -> Array:
+        """A mask of the elements that differ from the one before."""
+        starts = self.xp.ones(len(values), bool)
+        starts[1:] = values[1:] != values[:-1]
+        return starts
+
+    def count(self, ids: Array, size: int, weights: Array | None = None) -> Array:
+        """`bincount` as float64, also for no ids, which CuPy treats differently."""
+        if not len(ids):
+            return self.xp.zeros(size)
+        return self.xp.bincount(ids, weights, size).astype(np.float64, copy=False)
+
+    def finder(self, labels: Array, ids: Array) -> Finder:
+        """Prepare to look up integer labels. `labels` is sorted and not empty."""
+        xp = self.xp
+
+        def find_one(column: Array) -> Array:
+            column = xp.ascontiguousarray(column)
+            places = xp.minimum(xp.searchsorted(labels, column), len(labels) - 1)
+            return xp.where(labels[places] == column, ids[places], np.int32(-1))
+
+        def find(first: Array, second: Array) -> tuple[Array, Array, bool]:
+            u, v = find_one(first), find_one(second)
+            return u, v, bool(((u | v) >= 0).all())
+
+        return find
+
+    def build(self, u: Array, v: Array, n_nodes: int) -> tuple[Adjacency, Array, int]:
+        """Make the simple graph of edges between int32 ids, renumbered by rank.
+
+        Returns the graph, each old id's rank, and the number of self-loops dropped.
+        """
+        xp = self.xp
+        keep = u != v
+        u, v = u[keep], v[keep]
+        keys = self.distinct(xp.minimum(u, v).astype(np.int64) << 32 | xp.maximum(u, v))
+        low, high = keys >> 32, keys & 0xFFFFFFFF
+        ranks, indptr = self.rank(self.count(low, n_nodes) + self.count(high, n_nodes))
+        low, high = ranks[low].astype(np.int64), ranks[high].astype(np.int64)
+        keys = xp.sort(xp.concatenate([low << 32 | high, high << 32 | low]))
+        indices = (keys & 0xFFFFFFFF).astype(np.int32)
+        return Adjacency(indptr, indices), ranks, len(keep) - len(u)
+
+    def rank(self, degrees: Array) -> tuple[Array, Array]:
+        """Each node's place by falling degree, then id; and the row offsets in that order."""
+        xp, n_nodes = self.xp, len(degrees)
+        degrees = degrees.astype(np.int64)
+        if (n_edges := int(degrees.sum()) // 2) > MAX_EDGES:
+            raise InputError(f"the graph has {n_edges:,} edges; the limit is {MAX_EDGES:,}")
+        keys = xp.sort(-degrees << 32 | xp.arange(n_nodes))
+        ranks = xp.empty(n_nodes, np.int32)
+        ranks[keys & 0xFFFFFFFF] = xp.arange(n_nodes, dtype=np.int32)
+        indptr = xp.zeros(n_nodes + 1, np.int32)
+        indptr[1:] = xp.cumsum(-(keys >> 32))
+        return ranks, indptr

@@ -1,0 +1,5 @@
+"""The graph, and the way from users' labels to node ids and back."""
+
+from gpulp.graph.graph import Graph
+
+__all__ = ["Graph"]

@@ -1,0 +1,40 @@
+"""What has been derived from a graph, kept within the memory budget."""
+
+from collections.abc import Callable, Hashable
+from itertools import count
+from typing import Any, TypeVar
+
+from gpulp.backends import Device
+
+Value = TypeVar("Value")
+
+MAX_ENTRIES = 256
+
+
+class Cache:
+    """Drops the least recently used entries first.
+
+    It takes no lock, so that `fork` is safe: two threads may compute the same value, and each step
+    on the dictionary is atomic.
+    """
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._clock = count()
+        self._entries: dict[Hashable, list[Any]] = {}  # [last use, bytes, value]
+
+    def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """The stored value, or a new one. Its size is taken from its `nbytes`."""
+        if entry := self._entries.get(key):
+            entry[0] = next(self._clock)
+            return entry[2]
+        value = compute()
+        size, room = getattr(value, "nbytes", 0), self._device.budget() // 2
+        if size <= room:
+            self._entries[key] = [next(self._clock), size, value]
+        entries = sorted(self._entries.copy().items(), key=lambda item: -item[1][0])
+        for place, (old_key, (_, old_size, _)) in enumerate(entries):
+            room -= old_size
+            if room < 0 or place >= MAX_ENTRIES:
+                self._entries.pop(old_key, None)
+        return value

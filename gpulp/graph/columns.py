@@ -1,0 +1,144 @@
+"""One column of labels, in the three forms that the rest of the package handles.
+
+Integers are an int64 array on the host or a GPU, text from a frame or a file is an Arrow array, and
+anything else is a list.
+"""
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gpulp.backends import Array, device_holding
+from gpulp.errors import InputError, shown
+
+Column: TypeAlias = Any
+
+# From here up, a float may stand for more than one integer.
+_EXACT_FLOATS = {2: 2**11, 4: 2**24, 8: 2**53}
+
+
+def is_integers(column: Column) -> bool:
+    return hasattr(column, "dtype")
+
+
+def is_text(column: Column) -> bool:
+    return hasattr(column, "to_pylist")
+
+
+def as_list(column: Column) -> list[Any]:
+    if isinstance(column, list):
+        return column
+    return column.to_pylist() if is_text(column) else column.tolist()
+
+
+def missing_label(what: str, row: int, value: object) -> InputError:
+    return InputError(
+        f"{what} row {row}: {shown(value)} is not a label; drop the rows that lack one"
+    )
+
+
+def from_array(array: Array, what: str) -> Column:
+    """A one-dimensional NumPy or CuPy array. Numbers in it are ids, and must be whole."""
+    kind = array.dtype.kind
+    if kind == "i":
+        return array.astype(np.int64, copy=False)
+    if kind not in "uf":
+        return from_list(array.tolist() if kind in "OUSTb" else list(array), what)
+    device = device_holding(array)
+    with device.activate():
+        if kind == "f":
+            _check_whole(device.xp, array, what)
+        elif array.dtype.itemsize == 8 and len(array) and int(array.max()) >= 2**63:
+            return array.tolist()
+        return array.astype(np.int64)
+
+
+def from_list(labels: list[Any], what: str) -> Column:
+    kinds = set(map(type, labels))
+    if kinds <= {int} or all(kind is int or issubclass(kind, np.integer) for kind in kinds):
+        try:
+            return np.array(labels if kinds <= {int} else list(map(int, labels)), np.int64)
+        except OverflowError:
+            return labels
+    if kinds != {str}:
+        _check_labels(labels, what)
+    return labels
+
+
+def from_arrow(array: Any, what: str) -> Column:
+    import pyarrow as pa
+
+    if array.null_count:
+        raise missing_label(what, array.is_null().to_pylist().index(True), None)
+    if pa.types.is_dictionary(array.type):
+        array = array.cast(array.type.value_type)
+    if array.type in (pa.string(), pa.large_string(), pa.string_view()):
+        array = array.cast(pa.large_string())
+        return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+    if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
+        return from_array(np.asarray(array), what)
+    return from_list(array.to_pylist(), what)
+
+
+def from_pandas(series: Any, what: str) -> Column:
+    """A pandas Series or Index."""
+    import pandas as pd
+    import pyarrow as pa
+
+    if isinstance(series.dtype, pd.StringDtype | pd.ArrowDtype):
+        return from_arrow(pa.array(series.array), what)
+    if not isinstance(series.dtype, np.dtype) and (absent := np.asarray(series.isna())).any():
+        raise missing_label(what, int(absent.argmax()), None)
+    if series.dtype.kind in "mM":
+        return from_list(series.tolist(), what)
+    return from_array(np.asarray(series), what)
+
+
+def from_any(labels: Any, what: str) -> Column:
+    """Any collection of labels."""
+    if isinstance(labels, str | bytes) or not hasattr(labels, "__iter__"):
+        raise InputError(f"{what} must be a collection of labels, such as [{shown(labels)}]")
+    if getattr(labels, "ndim", 1) != 1:
+        raise InputError(f"{what} must be one label each, not of shape {labels.shape}")
+    if is_array(labels):
+        return from_array(labels, what)
+    if hasattr(labels, "isna") and type(labels).__module__.startswith("pandas"):
+        return (
+            from_list(list(labels), what)
+            if getattr(labels, "nlevels", 1) > 1
+            else from_pandas(labels, what)
+        )
+    return from_arrow(labels, what) if is_text(labels) else from_list(list(labels), what)
+
+
+def is_array(value: object) -> bool:
+    return isinstance(value, np.ndarray) or device_holding(value).xp is not np
+
+
+def _check_whole(xp: Any, array: Array, what: str) -> None:
+    limit = _EXACT_FLOATS.get(array.dtype.itemsize, 2**63)
+    wrong = xp.flatnonzero((xp.floor(array) != array) | (abs(array) >= limit))
+    if not len(wrong):
+        return
+    row = int(wrong[0])
+    value = float(array[row])
+    if value != value:
+        raise missing_label(what, row, value)
+    cause = f"is too large to be exact in {array.dtype}" if value.is_integer() else "is not whole"
+    raise InputError(
+        f"{what} row {row}: the id {value} {cause}; pass integers, or text for other labels"
+    )
+
+
+def _check_labels(labels: list[Any], what: str) -> None:
+    not_available = getattr(sys.modules.get("pandas"), "NA", None)
+    for row, label in enumerate(labels):
+        try:
+            hash(label)
+        except TypeError:
+            raise InputError(
+                f"{what} row {row}: {shown(label)} cannot be a label, because it is not hashable"
+            ) from None
+        if label is None or label is not_available or label != label:
+            raise missing_label(what, row, label)

@@ -1,0 +1,43 @@
+"""What an index is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpulp.errors import InputError, shown
+from gpulp.graph import Graph
+from gpulp.specs import Spec
+from gpulp.terms import Term
+
+
+@dataclass(frozen=True)
+class Index(Spec, family="index"):
+    """A link-prediction score. Subclass it as a frozen dataclass, and write `formula`.
+
+    Its fields become the arguments of its spec. `name=` replaces the spec in results.
+
+    >>> from dataclasses import dataclass
+    >>> import gpulp
+    >>> @dataclass(frozen=True)
+    ... class Damped(gpulp.Index):
+    ...     power: float = 0.5
+    ...     def formula(self, graph):
+    ...         return gpulp.Overlap(weight=graph.degrees ** -self.power)
+    >>> gpulp.score(gpulp.Graph([(0, 1), (1, 2)]), [(0, 2)], "damped:power=2")
+    array([0.25])
+    """
+
+    def formula(self, graph: Graph) -> Term:
+        """The score as a term, with node arrays in the order of `graph.nodes`."""
+        raise InputError(f"{type(self).__name__} must define formula(self, graph)")
+
+    def term(self, graph: Graph) -> Term:
+        """The formula, bound to the graph."""
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            term = self.formula(graph)
+        if not isinstance(term, Term):
+            raise InputError(
+                f"{type(self).__name__}.formula must return a term such as gpulp.Overlap(...), "
+                f"not {shown(term)}"
+            )
+        return term.bind(graph)

@@ -1,0 +1,45 @@
+"""The local naive Bayes indices (Liu, Zhang, Lü & Zhou 2011). Their scores can be negative."""
+
+from dataclasses import dataclass
+
+from gpulp.backends import Array
+from gpulp.centralities import triangles
+from gpulp.graph import Graph
+from gpulp.indices.base import Index
+from gpulp.terms import Overlap, Term
+
+
+@dataclass(frozen=True)
+class LNBCN(Index, names=("lnb_cn",)):
+    """The sum over Z of log2(η R_z), the evidence of z for a link."""
+
+    def formula(self, graph: Graph) -> Term:
+        return Overlap(weight=evidence(graph))
+
+
+@dataclass(frozen=True)
+class LNBAA(Index, names=("lnb_aa",)):
+    """The sum over Z of log2(η R_z) / ln d_z."""
+
+    def formula(self, graph: Graph) -> Term:
+        return Overlap(weight=evidence(graph) / graph.xp.log(graph.degrees))
+
+
+@dataclass(frozen=True)
+class LNBRA(Index, names=("lnb_ra",)):
+    """The sum over Z of log2(η R_z) / d_z."""
+
+    def formula(self, graph: Graph) -> Term:
+        return Overlap(weight=evidence(graph) / graph.degrees)
+
+
+def evidence(graph: Graph) -> Array:
+    """log2(η R): η is the odds against a link anywhere, and R the odds for one around the node."""
+    links, degrees = graph.n_edges, graph.degrees
+    non_links = graph.n_nodes * (graph.n_nodes - 1) // 2 - links
+    if not links or not non_links:
+        return graph.xp.zeros_like(degrees)
+    closed = graph.by_label(triangles(graph))
+    unclosed = degrees * (degrees - 1) / 2 - closed
+    # One quotient of whole numbers, so that even odds give exactly 0.
+    return graph.xp.log2(float(non_links) * (closed + 1) / (float(links) * (unclosed + 1)))

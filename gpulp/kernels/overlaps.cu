@@ -1,0 +1,89 @@
+// Sums of WIDTH weights over the common neighbours of each pair (hub, other), where hub <= other.
+//
+// Work follows the shorter row, the other's, whose ids are looked up in the hub's row. The launcher
+// bins pairs by that length, so that none holds up its neighbours: a thread, a warp or a block each.
+// `weights` is (n, WIDTH). `sums` is (pairs, WIDTH), and starts at zero.
+//
+// Provides: thread_overlaps<1> thread_overlaps<4> warp_overlaps<1> warp_overlaps<4>
+// Provides: block_overlaps<1> block_overlaps<4>
+
+template <int WIDTH>
+struct Sums {
+    double total[WIDTH] = {};
+
+    __device__ void add(const double* weights, long long node) {
+        for (int k = 0; k < WIDTH; ++k) total[k] += weights[node * WIDTH + k];
+    }
+};
+
+// Takes all pairs in their own order, and leaves those whose other end is one of the first `n_long`.
+template <int WIDTH>
+__global__ void thread_overlaps(const int* indptr, const int* indices, const double* weights,
+                                const int* hubs, const int* others, long long count,
+                                long long n_long, double* sums) {
+    const long long pair = thread_id();
+    if (pair >= count) return;
+    const Graph graph{indptr, indices};
+    const int hub = hubs[pair], other = others[pair];
+    if (hub == other || other < n_long) return;
+    Sums<WIDTH> found;
+    graph.neighbours(other, 0, 1, [&](int z) {
+        if (graph.linked(hub, z)) found.add(weights, z);
+    });
+    for (int k = 0; k < WIDTH; ++k) sums[pair * WIDTH + k] = found.total[k];
+}
+
+// `places` lists pairs in order of hub, and a block takes `share` of them. If they repeat a hub, its
+// row goes into shared memory as `n_words` words of bits. Those cover the low ids, where most
+// entries are; higher ids and other hubs are bisected.
+template <int WIDTH>
+__global__ void warp_overlaps(const int* indptr, const int* indices, const double* weights,
+                              const int* hubs, const int* others, const long long* places,
+                              long long count, long long share, long long n_words, double* sums) {
+    const Graph graph{indptr, indices};
+    unsigned* bits = reinterpret_cast<unsigned*>(shared_cells + WARPS);
+    const long long first = blockIdx.x * share;
+    const long long stop = first + share < count ? first + share : count;
+    const long long span = stop - first;
+    const int early = hubs[places[first + span / 3]], late = hubs[places[stop - 1 - span / 3]];
+    const int marked = early == late ? early : -1;
+    if (marked >= 0) {
+        for (int word = threadIdx.x; word < n_words; word += BLOCK) bits[word] = 0;
+        __syncthreads();
+        graph.neighbours(marked, threadIdx.x, BLOCK, [&](int z) {
+            if (z / 32 < n_words) atomicOr(bits + z / 32, 1u << (z % 32));
+        });
+        __syncthreads();
+    }
+    for (long long i = first + warp_id(); i < stop; i += WARPS) {
+        const long long pair = places[i];
+        const int hub = hubs[pair];
+        Sums<WIDTH> found;
+        graph.neighbours(others[pair], lane_id(), WARP, [&](int z) {
+            const bool in_bits = hub == marked && z / 32 < n_words;
+            if (in_bits ? (bits[z / 32] >> (z % 32) & 1) : graph.linked(hub, z)) found.add(weights, z);
+        });
+        for (int k = 0; k < WIDTH; ++k) {
+            const double total = warp_sum(found.total[k]);
+            if (lane_id() == 0) sums[pair * WIDTH + k] = total;
+        }
+    }
+}
+
+// One block for each pair in `places`.
+template <int WIDTH>
+__global__ void block_overlaps(const int* indptr, const int* indices, const double* weights,
+                               const int* hubs, const int* others, const long long* places,
+                               double* sums) {
+    const Graph graph{indptr, indices};
+    const long long pair = places[blockIdx.x];
+    const int hub = hubs[pair];
+    Sums<WIDTH> found;
+    graph.neighbours(others[pair], threadIdx.x, BLOCK, [&](int z) {
+        if (graph.linked(hub, z)) found.add(weights, z);
+    });
+    for (int k = 0; k < WIDTH; ++k) {
+        const double total = block_sum(found.total[k]);
+        if (threadIdx.x == 0) sums[pair * WIDTH + k] = total;
+    }
+}

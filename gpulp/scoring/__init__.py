@@ -1,0 +1,5 @@
+"""The calls that put indices to work on a graph."""
+
+from gpulp.scoring.pairs import score
+
+__all__ = ["score"]

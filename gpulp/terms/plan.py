@@ -1,0 +1,76 @@
+"""Several terms prepared together, so that they share their passes over the graph."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gpulp.backends import Array, Backend
+from gpulp.errors import InputError
+from gpulp.terms.base import Ends, Term
+from gpulp.terms.overlap import Overlap
+
+# An estimate of what one prepared leaf holds for each node, in node arrays and scratch.
+BYTES_PER_NODE = {Overlap: 24, Ends: 8}
+BYTES_PER_NODE_OTHERWISE = 96
+
+
+class Plan:
+    """Computes bound terms at pairs, a column each."""
+
+    def __init__(self, backend: Backend, terms: Sequence[Term]) -> None:
+        self._backend, self._terms = backend, terms
+        leaves = list(dict.fromkeys(leaf for term in terms for leaf in term.leaves()))
+        self.nbytes = backend.n_nodes * sum(
+            BYTES_PER_NODE.get(type(leaf), BYTES_PER_NODE_OTHERWISE) for leaf in leaves
+        )
+        # The fused pass writes straight into the result: a term that is one overlap is then done,
+        # and any other term's column holds one of the overlaps that it is still to be made from.
+        inner = [leaf for leaf in leaves if isinstance(leaf, Overlap) and leaf not in terms]
+        self._columns = [
+            term if isinstance(term, Overlap) else inner.pop() if inner else None for term in terms
+        ] + inner
+        overlaps = [column for column in self._columns if column]
+        self._fused = None
+        if overlaps:
+            self._fused = backend.overlaps([(c or overlaps[0]).similarity for c in self._columns])
+        self._unfinished = [k for k, term in enumerate(terms) if not isinstance(term, Overlap)]
+        self._prepared = {
+            leaf: leaf.at_pairs(backend) for leaf in leaves if not isinstance(leaf, Overlap)
+        }
+        self.bytes_per_pair = 48 + 16 * len(self._columns) + 8 * len(self._prepared)
+
+    def __call__(self, u: Array, v: Array) -> Array:
+        xp, device = self._backend.xp, self._backend.device
+        out = self._fused(u, v) if self._fused else xp.empty((len(u), len(self._terms)))
+        if not self._unfinished:
+            return out
+        # Node values are cheap and local, so they are computed block by block, in the cache.
+        whole = {
+            leaf: at(u, v) for leaf, at in self._prepared.items() if not isinstance(leaf, Ends)
+        }
+        whole |= {column: out[:, k] for k, column in enumerate(self._columns) if column}
+
+        def finish(block: slice) -> None:
+            def value_of(leaf: Term) -> Array:
+                return (
+                    whole[leaf][block]
+                    if leaf in whole
+                    else self._prepared[leaf](u[block], v[block])
+                )
+
+            with np.errstate(all="ignore"):
+                columns = [self._terms[k].combine(xp, value_of) for k in self._unfinished]
+            distinct = u[block] != v[block]
+            columns = [xp.where(distinct, column, 0.0) for column in columns]
+            for k, column in zip(self._unfinished, columns, strict=True):
+                out[block, k] = checked_finite(xp, column)
+
+        device.map(finish, device.blocks(len(u)))
+        return xp.ascontiguousarray(out[:, : len(self._terms)])
+
+
+def checked_finite(xp: Any, scores: Array) -> Array:
+    if not bool(xp.isfinite(scores).all()):
+        raise InputError("a score is too large for float64; scale the index's parameters down")
+    return scores
