@@ -1,0 +1,42 @@
+"""One suite runs on each backend: the CPU, the CUDA code under the emulator, and a real GPU."""
+
+import os
+
+import pytest
+
+import gpulp
+from gpulp.backends import choose_device
+from tests import emulator
+from tests.emulator.launch import COMPILER
+
+DEVICES = ["cpu", "emulated", pytest.param("cuda", marks=pytest.mark.cuda)]
+
+
+@pytest.fixture
+def emulated(monkeypatch):
+    if not COMPILER:
+        pytest.skip("the CUDA emulator needs g++ or clang++")
+    emulator.install(monkeypatch)
+
+
+@pytest.fixture(params=DEVICES)
+def device(request):
+    """The name to pass as `device=`."""
+    if request.param == "cpu":
+        return "cpu"
+    if request.param == "emulated":
+        request.getfixturevalue("emulated")
+        # Not the default GPU, so that any array made outside the graph's device is caught.
+        return "cuda:1"
+    try:
+        choose_device("cuda")
+    except gpulp.InputError as cause:
+        (pytest.fail if os.environ.get("GPULP_REQUIRE_CUDA") else pytest.skip)(str(cause))
+    return "cuda"
+
+
+@pytest.fixture(params=["kernels", "expressions"])
+def backend(request, device):
+    """As `device`, once with the kernels and once with the sparse expressions."""
+    with gpulp.config_context(kernels=request.param == "kernels"):
+        yield device
