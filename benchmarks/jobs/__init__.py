@@ -1,0 +1,1 @@
+"""One module for each family of jobs. Every module here is found without being listed."""
