@@ -49,8 +49,8 @@ __global__ void futures(const int* indptr, const int* indices, long long n_nodes
         });
         __syncthreads();
 
-        int target;
-        double total;
+        int target = source;
+        double total = 0;
         const auto step = [&](int y) { total += spread[y] - linked[y]; };
         const auto path = [&](int z, int y) {
             const double overlap = COUNTED ? take(sums + y) : weight[z];
