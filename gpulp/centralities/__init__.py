@@ -1,6 +1,23 @@
 """Node values, written once over a backend."""
 
 from gpulp.centralities.base import Centrality, NodeValues
-from gpulp.centralities.local import Clustering, Degree, triangles
+from gpulp.centralities.local import Clustering, Core, Degree, triangles
+from gpulp.centralities.lookup import centrality
+from gpulp.centralities.paths import Betweenness, Closeness, Harmonic
+from gpulp.centralities.spectral import Eigenvector, PageRank, leading_eigenvalue
 
-__all__ = ["Centrality", "Clustering", "Degree", "NodeValues", "triangles"]
+__all__ = [
+    "Betweenness",
+    "Centrality",
+    "Closeness",
+    "Clustering",
+    "Core",
+    "Degree",
+    "Eigenvector",
+    "Harmonic",
+    "NodeValues",
+    "PageRank",
+    "centrality",
+    "leading_eigenvalue",
+    "triangles",
+]

@@ -27,6 +27,14 @@ class Clustering(Centrality):
         return ratio(graph.xp, 2 * triangles(graph), degrees * (degrees - 1))
 
 
+@dataclass(frozen=True)
+class Core(Centrality):
+    """The largest k for which a node is in a subgraph where every node has k neighbours."""
+
+    def compute(self, graph: Graph) -> Array:
+        return graph.backend.searches.cores()
+
+
 def triangles(graph: Graph) -> Array:
     """The number of triangles at each node, by rank."""
-    return graph.cached("triangles", graph.backend.triangles)
+    return graph.cached("triangles", graph.backend.searches.triangles)

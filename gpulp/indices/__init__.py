@@ -2,7 +2,7 @@
 
 from gpulp.indices.base import Index
 from gpulp.indices.bayes import LNBAA, LNBCN, LNBRA
-from gpulp.indices.central import SAC
+from gpulp.indices.central import CCPA, KNLP, SAC, WCN, InverseDistance
 from gpulp.indices.local import (
     AdamicAdar,
     CommonNeighbors,
@@ -20,16 +20,20 @@ from gpulp.indices.paths import LocalPath
 from gpulp.indices.sfcn import SFCN
 
 __all__ = [
+    "CCPA",
+    "KNLP",
     "LNBAA",
     "LNBCN",
     "LNBRA",
     "SAC",
     "SFCN",
+    "WCN",
     "AdamicAdar",
     "CommonNeighbors",
     "HubDepressed",
     "HubPromoted",
     "Index",
+    "InverseDistance",
     "Jaccard",
     "LeichtHolmeNewman",
     "LocalPath",

@@ -1,12 +1,13 @@
-"""Indices that judge nodes by a centrality."""
+"""Indices that judge nodes by a centrality, or pairs by their distance."""
 
 from dataclasses import dataclass
 
 from gpulp.backends import Array
-from gpulp.centralities import Centrality, NodeValues
+from gpulp.centralities import Centrality, Clustering, Eigenvector, NodeValues
 from gpulp.graph import Graph
 from gpulp.indices.base import Index
-from gpulp.terms import Overlap, Term
+from gpulp.terms import Ends, Overlap, Term
+from gpulp.terms.distance import Distance
 
 # A value this close to the mean, relatively, counts as reaching it.
 MEAN_TOLERANCE = 1e-9
@@ -28,6 +29,57 @@ class SAC(Index):
 
     def formula(self, graph: Graph) -> Term:
         return Overlap(weight=at_least_mean(Centrality.of(self.centrality).values(graph)))
+
+
+@dataclass(frozen=True)
+class WCN(Index):
+    """The sum of a centrality over the common neighbours. It takes the same centralities as SAC.
+
+    >>> from gpulp import Graph, score
+    >>> score(Graph([(0, 1), (1, 2)]), [(0, 2)], WCN("harmonic"))
+    array([2.])
+    """
+
+    centrality: Centrality | str | NodeValues
+
+    def formula(self, graph: Graph) -> Term:
+        return Overlap(weight=Centrality.of(self.centrality).values(graph))
+
+
+@dataclass(frozen=True)
+class InverseDistance(Index):
+    """1 / hops, and 0 where there is no path."""
+
+    def formula(self, graph: Graph) -> Term:
+        return 1 / Distance()
+
+
+@dataclass(frozen=True)
+class CCPA(Index):
+    """alpha |Z| + (1 - alpha) n / hops, where the second part is 0 if there is no path.
+
+    The "common neighbour and centrality based parameterised algorithm".
+
+    >>> from gpulp import Graph, score
+    >>> score(Graph([(0, 1), (1, 2), (2, 3)]), [(0, 2)], CCPA(alpha=0.5))
+    array([1.5])
+    """
+
+    alpha: float = 0.8
+
+    def formula(self, graph: Graph) -> Term:
+        return self.alpha * Overlap() + (1 - self.alpha) * graph.n_nodes / Distance()
+
+
+@dataclass(frozen=True)
+class KNLP(Index):
+    """The two ends' eigenvector centrality, over their clustering plus epsilon."""
+
+    epsilon: float = 1e-5
+
+    def formula(self, graph: Graph) -> Term:
+        influence = Ends(Eigenvector().values(graph), "sum")
+        return influence / (Ends(Clustering().values(graph), "sum") + self.epsilon)
 
 
 def at_least_mean(values: Array) -> Array:

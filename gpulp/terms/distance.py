@@ -1,0 +1,19 @@
+"""Lengths of shortest paths."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from gpulp.backends import Array, Backend, PairFunction
+from gpulp.terms.base import Term
+
+
+@dataclass(frozen=True, eq=False)
+class Distance(Term):
+    """The hops between the two ends, or 0 if no path joins them. Dividing by 0 gives 0."""
+
+    def at_pairs(self, backend: Backend) -> PairFunction:
+        return backend.searches.distances()
+
+    def rows(self, backend: Backend) -> Callable[[Array], Array]:
+        """Prepare to compute a dense row for each of some sources."""
+        return backend.searches.hops
