@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gpulp.backends import Array, device_holding
+from gpulp.backends import Array, choose_device, device_holding
 from gpulp.errors import InputError, shown
 
 Column: TypeAlias = Any
@@ -30,6 +30,18 @@ def as_list(column: Column) -> list[Any]:
     if isinstance(column, list):
         return column
     return column.to_pylist() if is_text(column) else column.tolist()
+
+
+def to_numpy(array: Any) -> np.ndarray:
+    """Arrow numbers without nulls. PyArrow's own `to_numpy` spends 0.3 s importing pandas."""
+    whole = array.combine_chunks() if hasattr(array, "chunks") else array
+    return np.from_dlpack(whole) if len(whole) else np.zeros(0, whole.type.to_pandas_dtype())
+
+
+def label_at(column: Column, row: int) -> Any:
+    """One label of a column, as a Python value."""
+    with device_holding(column).activate():
+        return as_list(column[row : row + 1])[0]
 
 
 def missing_label(what: str, row: int, value: object) -> InputError:
@@ -77,7 +89,7 @@ def from_arrow(array: Any, what: str) -> Column:
         array = array.cast(pa.large_string())
         return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
     if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
-        return from_array(np.asarray(array), what)
+        return from_array(to_numpy(array), what)
     return from_list(array.to_pylist(), what)
 
 
@@ -101,8 +113,14 @@ def from_any(labels: Any, what: str) -> Column:
         raise InputError(f"{what} must be a collection of labels, such as [{shown(labels)}]")
     if getattr(labels, "ndim", 1) != 1:
         raise InputError(f"{what} must be one label each, not of shape {labels.shape}")
-    if is_array(labels):
+    if is_array(labels := as_array(labels)):
         return from_array(labels, what)
+    if hasattr(labels, "to_cupy") and labels.dtype.kind in "iuf" and not labels.isna().any():
+        return from_array(labels.to_cupy(), what)
+    if is_instance(labels, "polars", "Series") and labels.dtype.is_object():
+        return from_list(labels.to_list(), what)
+    if hasattr(labels, "to_arrow"):
+        return from_arrow(labels.to_arrow(), what)
     if hasattr(labels, "isna") and type(labels).__module__.startswith("pandas"):
         return (
             from_list(list(labels), what)
@@ -114,6 +132,23 @@ def from_any(labels: Any, what: str) -> Column:
 
 def is_array(value: object) -> bool:
     return isinstance(value, np.ndarray) or device_holding(value).xp is not np
+
+
+def is_instance(value: object, library: str, name: str) -> bool:
+    """`isinstance` for a library's class, without importing that library."""
+    return isinstance(value, getattr(sys.modules.get(library), name, ()))
+
+
+def as_array(value: Any) -> Any:
+    """A PyTorch tensor as a NumPy or CuPy view of its memory, and anything else as it is."""
+    if not is_instance(value, "torch", "Tensor"):
+        return value
+    if value.is_cuda:
+        return choose_device(f"cuda:{value.device.index}").xp.from_dlpack(value.detach())
+    try:
+        return value.numpy(force=True)
+    except TypeError as error:
+        raise InputError(f"the tensor must be dense and hold integers: {error}") from None
 
 
 def _check_whole(xp: Any, array: Array, what: str) -> None:

@@ -6,14 +6,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gpulp.backends import Adjacency, Array, Backend, Device, choose_device, device_holding
+from gpulp.backends import Adjacency, Array, Backend, Device, choose_device
 from gpulp.backends.adjacency import MAX_NODES
 from gpulp.config import current_config
 from gpulp.errors import InputError, check_integer
-from gpulp.graph import columns
+from gpulp.graph import columns, foreign, times
 from gpulp.graph.cache import Cache
 from gpulp.graph.columns import Column
-from gpulp.graph.labels import Labels, collect, label_at
+from gpulp.graph.labels import Labels, collect
 from gpulp.graph.tables import Pairs, read_pairs
 
 Value = TypeVar("Value")
@@ -33,12 +33,16 @@ class Graph:
     ----------
     edges
         Rows of two labels: an (m, 2) array, an iterable of pairs or a frame. Or a square sparse
-        matrix, whose non-zero entries are edges between the nodes 0..n-1.
+        matrix, whose non-zero entries are edges between the nodes 0..n-1. Or an undirected
+        NetworkX, igraph or cuGraph graph.
     source, target
-        A frame's two columns of labels. The default is the columns with those names, or else the
-        first two.
+        A frame's two columns of labels. The default is the columns with those names or others as
+        plain, such as "from" and "to", or else the first two.
     nodes
         More labels, which need have no edges; or a count n, for the labels 0..n-1.
+    time
+        When each row's edge appeared: a column, an edge attribute, or a number or date for each
+        row. An edge that is repeated takes its earliest time.
     device
         "cpu", "cuda", "cuda:1" or "auto", which follows GPULP_DEVICE if that is set, and otherwise
         takes a working GPU for 250,000 edges or more.
@@ -56,27 +60,41 @@ class Graph:
         source: Hashable = None,
         target: Hashable = None,
         nodes: Any = None,
+        time: Any = None,
         device: str = "auto",
     ) -> None:
         extra = [] if nodes is None else [_node_column(nodes)]
-        is_matrix = hasattr(edges, "nnz") and hasattr(edges, "tocoo")
-        if is_matrix and source is None and target is None:
-            pairs = _matrix_entries(edges)
-            extra.append(_node_column(edges.shape[0]))
-        else:
-            pairs = read_pairs(edges, "edges", source, target)
+        if whole := foreign.as_whole(edges):
+            edges = whole.edges
+            extra.append(_node_column(whole.nodes))
+            if source is not None or target is not None:
+                raise InputError("source= and target= name columns, and a matrix or graph has none")
+        pairs = read_pairs(edges, "edges", source, target)
+        when = None if time is None else times.row_times(pairs, time)
         stays = device == "auto" and pairs.home.xp is not np
         chosen = pairs.home if stays else choose_device(device, len(pairs))
         with chosen.activate():
             labels, u, v = collect(chosen, [pairs.first, pairs.second, *extra])
-            adjacency, ranks, loops = chosen.build(u, v, len(labels.values))
-        # A symmetric matrix holds each edge twice by nature, which is not worth a report.
-        repeats = 0 if is_matrix else len(pairs) - loops - len(adjacency.indices) // 2
-        self._assemble(Labels.of_values(chosen, labels.values, ranks), adjacency, loops, repeats)
+            self._build(labels, u, v, when)
+        if whole and whole.mirrored:
+            self._repeats = 0
 
-    def _assemble(self, labels: Labels, adjacency: Adjacency, loops: int, repeats: int) -> None:
-        self._labels, self._adjacency = labels, adjacency
+    def _build(self, labels: Labels, u: Array, v: Array, when: np.ndarray | None) -> None:
+        """Become the graph of the edges between positions in `labels`, overwriting u and v."""
+        device, n_rows = labels.device, len(u)
+        ends = [] if when is None else [device.download(end).copy() for end in (u, v)]
+        adjacency, ranks, loops = device.build(u, v, len(labels.values))
+        if when is not None:
+            ids = device.download(ranks)
+            when = times.first_appearances(ids[ends[0]], ids[ends[1]], when)
+        repeats = n_rows - loops - len(adjacency.indices) // 2
+        self._assemble(Labels.of_values(device, labels.values, ranks), adjacency, when)
         self._loops, self._repeats = loops, repeats
+
+    def _assemble(self, labels: Labels, adjacency: Adjacency, when: np.ndarray | None) -> None:
+        self._labels, self._adjacency, self._times = labels, adjacency, when
+        if when is not None:
+            when.flags.writeable = False
         self.clear_cache()
 
     @property
@@ -102,7 +120,7 @@ class Graph:
         device = self._labels.device
         with device.activate():
             xp = device.xp
-            u, v = (self._labels.positions[end].astype(np.int64) for end in self.backend.edges())
+            u, v = self._edge_positions().astype(np.int64)
             keys = device.download(xp.sort(xp.minimum(u, v) << 32 | xp.maximum(u, v)))
         return self.nodes.to_numpy()[np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1)]
 
@@ -124,6 +142,32 @@ class Graph:
             return self
         graph = object.__new__(Graph)
         graph._restore(self.__getstate__(), chosen)
+        return graph
+
+    def to_scipy(self) -> Any:
+        """The symmetric adjacency matrix as a CSR array of ones, in the order of `nodes`."""
+        import scipy.sparse
+
+        download = self._labels.device.download
+        indptr, indices = map(download, self._adjacency)
+        with self._labels.device.activate():
+            positions = download(self._labels.positions)
+        by_rank = scipy.sparse.csr_array(
+            (np.ones(len(indices)), positions[indices], indptr), (self.n_nodes, self.n_nodes)
+        )
+        return by_rank[download(self._labels.ids)].sorted_indices()
+
+    def to_networkx(self) -> Any:
+        """A `networkx.Graph` with the same labels. Times become the edge attribute "time"."""
+        import networkx
+
+        graph = networkx.empty_graph(self.nodes.tolist())
+        with self._labels.device.activate():
+            u, v = (self._labels.of(end).tolist() for end in self.backend.edges())
+        if self._times is None:
+            graph.add_edges_from(zip(u, v, strict=True))
+        else:
+            graph.add_weighted_edges_from(zip(u, v, self._times, strict=True), "time")
         return graph
 
     def clear_cache(self) -> None:
@@ -156,6 +200,7 @@ class Graph:
             "ids": download(self._labels.ids),
             "indptr": download(self._adjacency.indptr),
             "indices": download(self._adjacency.indices),
+            "times": self._times,
             "loops": self._loops,
             "repeats": self._repeats,
         }
@@ -175,7 +220,8 @@ class Graph:
                 device.upload(state[key]) for key in ("ids", "indptr", "indices")
             )
         labels = Labels.of_values(device, state["labels"], ids)
-        self._assemble(labels, Adjacency(indptr, indices), state["loops"], state["repeats"])
+        self._assemble(labels, Adjacency(indptr, indices), state["times"])
+        self._loops, self._repeats = state["loops"], state["repeats"]
 
     # What follows is for gpulp's other packages. Ids and backend arrays are by rank.
 
@@ -193,6 +239,24 @@ class Graph:
             )
         return self._backends[kernels]
 
+    @property
+    def edge_times(self) -> np.ndarray | None:
+        """When each of `backend.edges()` first appeared, on the host. None without `time=`."""
+        return self._times
+
+    def keeping(self, mask: np.ndarray) -> "Graph":
+        """The same nodes with those of `backend.edges()` that a host mask marks, ranked anew."""
+        device, kept = self._labels.device, np.flatnonzero(mask)
+        graph = object.__new__(Graph)
+        with device.activate():
+            ends = self.cached("edge positions", self._edge_positions)
+            u, v = (end[device.upload(kept)] for end in ends)
+            graph._build(self._labels, u, v, None if self._times is None else self._times[kept])
+        return graph
+
+    def _edge_positions(self) -> Array:
+        return self.xp.stack([self._labels.positions[end] for end in self.backend.edges()])
+
     def cached(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """A derived value, computed once while it fits the budget. It must not be changed."""
         return self._cache.get((key, current_config().kernels), compute)
@@ -209,8 +273,8 @@ class Graph:
         """Name the label that the graph lacks in one row of `pairs`."""
         first, second = pairs.first[row : row + 1], pairs.second[row : row + 1]
         u, _, _ = self._labels.find(first, second)
-        label = label_at(first if int(u[0]) < 0 else second, 0)
-        return f"{what} row {row}: {self._labels.describe_absent(label)}"
+        label = columns.label_at(first if int(u[0]) < 0 else second, 0)
+        return f"{pairs.place(row, what)}: {self._labels.describe_absent(label)}"
 
 
 def _counted(count: int, noun: str) -> str:
@@ -226,16 +290,3 @@ def _node_column(nodes: Any) -> Column:
     if count * BYTES_PER_NODE > (free := choose_device("cpu").free_bytes()):
         raise InputError(f"{count:,} nodes do not fit in the {free / 2**30:.1f} GiB that are free")
     return np.arange(count)
-
-
-def _matrix_entries(matrix: Any) -> Pairs:
-    if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"an adjacency matrix must be square, not of shape {matrix.shape}")
-    entries = matrix.tocoo()
-    home = device_holding(entries.data)
-    with home.activate():
-        if bool((entries.data != entries.data).any()):
-            raise InputError("the adjacency matrix holds NaN; an entry must be 0 or mark an edge")
-        present = entries.data != 0
-        ends = (end[present].astype(np.int64) for end in (entries.row, entries.col))
-        return Pairs(next(ends), next(ends), home)

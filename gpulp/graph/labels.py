@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from gpulp.backends import Array, Device, device_holding
+from gpulp.backends import Array, Device
 from gpulp.backends.adjacency import MAX_NODES
 from gpulp.errors import InputError, closest, shown
 from gpulp.graph.columns import Column, as_list, is_integers, is_text
@@ -163,12 +163,6 @@ def collect(device: Device, columns: Sequence[Column]) -> tuple[Labels, Array, A
         labels = ObjectLabels(device, _sorted(set(chain.from_iterable(map(as_list, filled)))))
     u, v, _ = labels.find(*columns[:2])
     return labels, u, v
-
-
-def label_at(column: Column, row: int) -> Any:
-    """One label of a column, as a Python value."""
-    with device_holding(column).activate():
-        return as_list(column[row : row + 1])[0]
 
 
 def _distinct_integers(device: Device, columns: list[Array]) -> np.ndarray:

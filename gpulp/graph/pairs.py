@@ -1,0 +1,99 @@
+"""Two columns of labels, and which columns of a table they are."""
+
+import re
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from gpulp.backends import Array, Device
+from gpulp.backends.cpu.device import CPU
+from gpulp.errors import InputError, closest, shown
+from gpulp.graph.columns import Column
+
+# What the two ends of an edge are often called, the surest names first.
+END_NAMES = (
+    ("source", "target"),
+    ("from", "to"),
+    ("src", "dst"),
+    ("source", "destination"),
+    ("src", "dest"),
+    ("src", "tgt"),
+    ("node1", "node2"),
+    ("nodea", "nodeb"),
+    ("protein1", "protein2"),
+    ("u", "v"),
+)
+
+
+class Pairs:
+    """Two columns of labels. Results for them are arrays on the device that they came from."""
+
+    def __init__(self, first: Column, second: Column, home: Device = CPU) -> None:
+        self.first, self.second, self.home = first, second, home
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def result(self, values: Array, names: Sequence[str], single: bool) -> Any:
+        """What the user gets back for `values`, which is on `home` with a column for each name."""
+        return values[:, 0] if single else values
+
+    def attribute(self, name: Hashable, option: str) -> Any:
+        """A further value for each row: the column or edge attribute that `option` names."""
+        raise InputError(
+            f"{option}={shown(name)} names a column, and the edges have none; pass a value for "
+            "each row"
+        )
+
+    def place(self, row: int, what: str) -> str:
+        """Where the user will find a row."""
+        return f"{what} row {row}"
+
+
+def choose_columns(
+    names: Sequence[Hashable], source: Hashable, target: Hashable, what: str
+) -> tuple[int, int]:
+    """The places of the two columns of labels: as named, or by their usual names, or the first."""
+    if len(names) < 2:
+        raise InputError(f"{what} has {len(names)} column(s), and needs two columns of labels")
+    if source is None and target is None:
+        return named_ends(names) or (0, 1)
+    if (source is None or target is None) and len(names) > 2:
+        raise InputError(f"{what} has {len(names)} columns: give both source= and target=")
+    first = (
+        1 - find_column(names, target, what) if source is None else find_column(names, source, what)
+    )
+    second = 1 - first if target is None else find_column(names, target, what)
+    if first == second:
+        raise InputError(f"source and target both name the column {shown(source)}")
+    return first, second
+
+
+def named_ends(names: Sequence[Hashable]) -> tuple[int, int] | None:
+    """The places of two columns whose names say that they are the ends of edges.
+
+    >>> named_ends(["weight", "To Node ID", "FromNodeId"])
+    (2, 1)
+    """
+    plain = [re.sub(r"[\W_]", "", str(name).lower()) for name in names]
+    for words in (plain, [re.sub(r"(?<=.)(node)?(id|name)?$", "", name) for name in plain]):
+        for first, second in END_NAMES:
+            if words.count(first) == words.count(second) == 1:
+                return words.index(first), words.index(second)
+    return None
+
+
+def find_column(names: Sequence[Hashable], name: Hashable, what: str) -> int:
+    """The place of the column with exactly that name, or else with it in another letter case."""
+    places = [place for place, each in enumerate(names) if each == name] or [
+        place for place, each in enumerate(names) if folded(each) == folded(name)
+    ]
+    if len(places) > 1:
+        raise InputError(f"{what} has more than one column named {shown(name)}")
+    if not places:
+        hint = closest(str(name), map(str, names))
+        raise InputError(f"{what} has no column {shown(name)}{hint}; it has {shown(names, 200)}")
+    return places[0]
+
+
+def folded(name: Hashable) -> str:
+    return str(name).strip().casefold()
