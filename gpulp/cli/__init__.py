@@ -1,1 +1,5 @@
-"""The command line."""
+"""The command line. Each module in `commands` is a command, built from `options` and `files`."""
+
+from gpulp.cli.program import main
+
+__all__ = ["main"]

@@ -1,0 +1,90 @@
+"""The files that a command reads and writes."""
+
+import sys
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from gpulp.cli.messages import flags_prefixed, say
+
+if TYPE_CHECKING:
+    from gpulp.graph import Graph
+    from gpulp.io.table import FilePairs
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """A graph's file, and what the command line said about it."""
+
+    path: str
+    settings: dict[str, Any]
+    time: str | None = None
+    device: str = "auto"
+
+    def read(self) -> tuple["Graph", list[str]]:
+        """The graph, and notes on what was made of the file."""
+        from gpulp.backends import choose_device
+        from gpulp.io.options import Options
+        from gpulp.io.reading import read_graph_with_notes
+
+        choose_device(self.device)  # A wrong name should not have to wait for a large file.
+        options = Options(**self.settings)
+        return read_graph_with_notes(self.path, options, time=self.time, device=self.device)
+
+    def load(self) -> "Graph":
+        """Read the graph, and print its summary."""
+        graph, notes = self.read()
+        _report(self.path, graph.summary, notes)
+        return graph
+
+
+def load_pairs(
+    path: str, graph: "Graph", settings: dict[str, Any] | None = None, file: str = "pairs"
+) -> "FilePairs":
+    """Read pairs for a graph, and print their count. `file` is as given to `table_options`."""
+    from gpulp.io.options import Options
+    from gpulp.io.reading import read_pair_file
+
+    with flags_prefixed(f"{file}-"):
+        pairs = read_pair_file(path, graph, Options(**settings or {}))
+    _report(path, f"{len(pairs):,} pair{'s' * (len(pairs) != 1)}", pairs.notes)
+    return pairs
+
+
+def typed_label(graph: "Graph", text: str) -> int | str:
+    """The graph's label, integer or text, for one typed on the command line."""
+    from gpulp.io import reading
+
+    return reading.typed_label(graph, text)
+
+
+class Output:
+    """Where a command's table goes: a file, or standard output."""
+
+    def __init__(self, path: str | None, inputs: list[str]) -> None:
+        self.path = None if path == "-" else path
+        if self.path is not None:
+            from gpulp.io import writing
+
+            writing.check_output(self.path, inputs)
+
+    @property
+    def is_terminal(self) -> bool:
+        return self.path is None and sys.stdout.isatty()
+
+    def write(self, table: Any) -> None:
+        """Write an Arrow table or a pandas frame, whose row index is kept if it has a name."""
+        from gpulp.cli import terminal
+        from gpulp.io import writing
+
+        table = writing.as_arrow(table)
+        if self.path is not None:
+            writing.write_table(table, self.path)
+        elif self.is_terminal:
+            terminal.print_table(table)
+        else:
+            sys.stdout.flush()
+            writing.write_delimited(table, sys.stdout.buffer)
+
+
+def _report(path: str, summary: str, notes: list[str]) -> None:
+    say("; ".join([f"{'standard input' if path == '-' else path}: {summary}", *notes]))

@@ -1,0 +1,124 @@
+"""The arguments and options that commands share, as decorators."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from gpulp.cli.files import InputFile, Output
+from gpulp.config import config_context
+
+Command = Callable[..., Any]
+
+FILE_OPTIONS = ("source", "target", "header", "separator", "encoding", "sheet")
+
+
+def graph_options(command: Command) -> Command:
+    """The argument GRAPH, its options and those of the machine. Passes `graph_file`."""
+
+    @table_options()
+    @click.argument("graph", type=InputPath())
+    @click.option("--time", metavar="COLUMN", help="When each edge appeared: numbers or dates.")
+    @click.option("--device", default="auto", metavar="NAME", help="auto, cpu, cuda or cuda:N.")
+    @click.option("--memory", metavar="SIZE", help="Budget for scratch space, such as 2GiB.")
+    @click.option("--threads", type=int, metavar="N", help="CPU threads. Default: all cores.")
+    @functools.wraps(command)
+    def with_graph(
+        graph: str,
+        graph_settings: dict[str, Any],
+        time: str | None,
+        device: str,
+        memory: str | None,
+        threads: int | None,
+        **others: Any,
+    ) -> Any:
+        with config_context(memory=memory, threads=threads):
+            graph_file = InputFile(graph, graph_settings, time=time, device=device)
+            return command(graph_file=graph_file, **others)
+
+    return with_graph
+
+
+def table_options(file: str = "graph") -> Callable[[Command], Command]:
+    """How to read one file. Passes `{file}_settings`; flags for "pairs" read --pairs-source."""
+    flag, name = ("" if file == "graph" else f"{file}-"), file.upper()
+    helps = {
+        "source": ("COLUMN", f"First column of labels in {name}: a name, or a number from 1."),
+        "target": ("COLUMN", "Second column of labels."),
+        "separator": ("SIGN", "Separator of a text file, if the one detected is wrong."),
+        "encoding": ("NAME", "Encoding, if it is not UTF-8, UTF-16 or Windows-1252."),
+        "sheet": ("NAME", "Sheet of a workbook, or variable of a NumPy or MATLAB file."),
+    }
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(**given: Any) -> Any:
+            settings = {key: given.pop(f"{file}_{key}") for key in FILE_OPTIONS}
+            return command(**given, **{f"{file}_settings": settings})
+
+        for key in reversed(FILE_OPTIONS):
+            metavar, text = helps.get(key, (None, f"Whether {name} has a row of column names."))
+            flags = f"--{flag}{key}" + ("" if metavar else f"/--no-{flag}{key}")
+            click.option(flags, f"{file}_{key}", default=None, metavar=metavar, help=text)(gathered)
+        return gathered
+
+    return decorate
+
+
+def index_option(*, multiple: bool = True, required: bool = True) -> Callable[[Command], Command]:
+    """-i, checked before any file is read. Passes the specs as typed: `indices`, or one `index`."""
+
+    def checked(context: click.Context, option: click.Parameter, specs: tuple[str, ...]) -> Any:
+        from gpulp.indices import Index
+
+        if len(specs) > 1 and not multiple:
+            raise click.BadParameter("this command takes one index")
+        for spec in specs:
+            Index.of(spec)
+            if specs.count(spec) > 1:
+                raise click.BadParameter(f"{spec} is given twice")
+        return list(specs) if multiple else next(iter(specs), None)
+
+    more = "; repeat it for several" if multiple else ""
+    return click.option(
+        *("-i", "--index", "indices" if multiple else "index"),
+        multiple=True,
+        required=required,
+        callback=checked,
+        metavar="INDEX",
+        help=f"An index such as aa or sfcn:cn:ra{more}. `gpulp indices` lists them.",
+    )
+
+
+def output_option(command: Command) -> Command:
+    """-o, checked against every `InputPath` before any work is done. Passes `output`."""
+
+    @click.option(
+        *("-o", "--output"),
+        metavar="FILE",
+        help="A .csv, .tsv, .parquet, .jsonl or .xlsx file. Default: standard output.",
+    )
+    @functools.wraps(command)
+    def with_output(output: str | None, **others: Any) -> Any:
+        return command(output=Output(output, input_paths()), **others)
+
+    return with_output
+
+
+class InputPath(click.Path):
+    """The type of every argument or option that names a file to read, or "-"."""
+
+    def __init__(self) -> None:
+        super().__init__(allow_dash=True, readable=False)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "-" and "-" in input_paths():
+            self.fail("only one file can come from standard input", param, ctx)
+        input_paths().append(value)
+        return value
+
+
+def input_paths() -> list[str]:
+    """The files that the running command reads."""
+    return click.get_current_context().meta.setdefault("gpulp.inputs", [])

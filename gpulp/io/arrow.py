@@ -1,0 +1,55 @@
+"""Arrow calls that avoid PyArrow's own conversions, which import pandas.
+
+That import takes longer than reading a million rows.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+def from_numpy(values: np.ndarray) -> Any:
+    values = np.ascontiguousarray(values)
+    kind = pa.from_numpy_dtype(values.dtype)
+    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)])
+
+
+def from_strings(cells: Sequence[str]) -> Any:
+    encoded = list(map(str.encode, cells))
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.chunked_array([pa.Array.from_buffers(pa.large_string(), len(cells), buffers)])
+
+
+def text(value: str) -> Any:
+    """A scalar."""
+    return from_strings([value])[0]
+
+
+def joined(*parts: Any) -> Any:
+    """Text columns and strings, concatenated row by row."""
+    parts = tuple(text(part) if isinstance(part, str) else part for part in (*parts, ""))
+    return pc.binary_join_element_wise(*parts)
+
+
+def characters(column: Any) -> bytes:
+    """The cells of a text column run together. A search of these is far faster than of cells."""
+    parts = []
+    for chunk in column.chunks if isinstance(column, pa.ChunkedArray) else [column]:
+        if len(chunk):
+            _, offsets, data = chunk.buffers()
+            bounds = np.frombuffer(offsets, np.int64)[chunk.offset :]
+            parts.append(memoryview(data or b"")[bounds[0] : bounds[len(chunk)]])
+    return b"".join(parts)
+
+
+def holds_any(column: Any, signs: str) -> bool:
+    """Whether any cell of a text column has one of some ASCII characters."""
+    return any(map(characters(column).__contains__, signs.encode()))
+
+
+def first_true(mask: Any) -> int | None:
+    return pc.indices_nonzero(mask)[0].as_py() if pc.any(mask).as_py() else None

@@ -1,0 +1,200 @@
+"""Text as rows of cells.
+
+The `csv` module defines what the rows are, and knows their lines. Arrow parses the same rows many
+times faster where they are regular, as in nearly every large file.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from gpulp.errors import InputError
+from gpulp.io import arrow
+
+# In order of preference: names hold spaces more often than commas, and commas than semicolons.
+SEPARATORS = ("\t", ";", ",", "|", " ")
+SAMPLE_LINES = 1000
+MARKS = ("#", "%")
+
+_COMMENT = re.compile(r"\s*(?:[#%]+(?:\s|$)|%%|```|sep=.\s*$)")
+_SPACED_NUMBERS = re.compile(r"\s*\d+ +\d+(?:\s|$)")
+_ATTRIBUTES = re.compile(r" \{(?:'.*)?\}\s*$")  # as NetworkX writes them
+_ERROR_CELL = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class Text:
+    """A table in UTF-8, whose separator is " " where any run of blanks parts the cells."""
+
+    def __init__(self, name: str, data: bytes, separator: str | None) -> None:
+        self.name, self.data = name, data
+        self.head = list(islice(self._lines(), SAMPLE_LINES))
+        plain = [line for line in self.head if line.strip() and not _COMMENT.match(line)]
+        unmarked = [line for line in plain if not line.startswith(MARKS)]
+        self.separator = separator or _separator(unmarked or plain)
+        self._marks_labels = self._has_marked_labels(unmarked)
+
+    def rows(self, first_line: int = 1) -> Iterator[Row]:
+        """The rows that are neither empty nor comments."""
+        line, between_rows = 0, True
+
+        def content() -> Iterator[str]:
+            nonlocal line, between_rows
+            for number, text in enumerate(islice(self._lines(), first_line - 1, None), first_line):
+                if between_rows:
+                    if self._is_comment(text):
+                        continue
+                    line, between_rows = number, False
+                yield text
+            if not between_rows:
+                raise InputError(f"{self.name} line {line}: a quotation mark is never closed")
+
+        try:
+            for cells in _split(content(), self.separator):
+                between_rows = True
+                if any(cells):
+                    yield Row(line, cells)
+        except csv.Error as error:
+            raise InputError(
+                f"{self.name} line {line}: {error}; is a quotation mark left open?"
+            ) from None
+
+    def cells_of(self, line: str) -> list[str]:
+        return next(_split([line], self.separator), [])
+
+    def count(self, cell: str, at_most: int) -> int:
+        """How often some text stands as a whole cell."""
+        edge = re.escape(self.separator.encode()) + rb'\t\r\n"'
+        word = cell.replace('"', '""').encode()
+        found = re.finditer(re.escape(word) + rb"(?= *(?:[%s]|$))" % edge, self.data)
+        before = (self.data[max(0, hit.start() - 40) : hit.start()] for hit in found)
+        whole = filter(re.compile(rb"(?:^|[%s]) *\Z" % edge).search, before)
+        return len(list(islice(whole, at_most)))
+
+    def columns(self, first: Row, width: int, needed: int) -> list[Any]:
+        """The text columns from a row on. A row may lack those past the first `needed`."""
+        return self._regular_columns(first) or self._any_columns(first, width, needed)
+
+    def _regular_columns(self, first: Row) -> list[Any] | None:
+        start = sum(len(line.encode()) for line in islice(self._lines(), first.line - 1))
+        quotes = self.data.count(b'"', start) if b'"' in self.data else 0
+        is_spaced = self.separator == " "
+        if quotes % 2 or (is_spaced and (b"\t" in self.data[start:] or b"{" in self.data)):
+            return None
+        names = [f"f{place}" for place in range(len(first.cells) + 1)]
+        try:
+            columns = pyarrow.csv.read_csv(
+                pa.py_buffer(self.data)[start:],
+                pyarrow.csv.ReadOptions(autogenerate_column_names=True),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=bool(quotes)),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+                ),
+            ).columns
+        except pa.ArrowInvalid:
+            return None
+        if len(columns) > len(names):
+            return None
+        if is_spaced and len(columns) == len(names) and not arrow.characters(columns[-1]):
+            columns.pop()
+        columns = [_trimmed(column) for column in columns]
+        doubtful = columns if is_spaced or quotes else columns[:1]
+        return (
+            None
+            if any(self._is_irregular(each, each is columns[0]) for each in doubtful)
+            else columns
+        )
+
+    def _is_irregular(self, column: Any, is_first: bool) -> bool:
+        """Whether `rows` might drop a row, or cut it elsewhere."""
+        if (is_first or self.separator == " ") and not pc.min(pc.binary_length(column)).as_py():
+            return True
+        signs = '"#%`' if is_first else '"'
+        pattern = f"^[{signs}]"
+        return (
+            arrow.holds_any(column, signs)
+            and pc.any(pc.match_substring_regex(column, pattern)).as_py()
+        )
+
+    def _any_columns(self, first: Row, width: int, needed: int) -> list[Any]:
+        columns: list[list[str]] = [[] for _ in range(width)]
+        for line, cells in self.rows(first.line):
+            if len(cells) != width:
+                cells = self._fitted(Row(line, cells), width, needed)
+            for column, cell in zip(columns, cells, strict=True):
+                column.append(cell)
+        return list(map(arrow.from_strings, columns))
+
+    def _fitted(self, row: Row, width: int, needed: int) -> list[str]:
+        place, count = f"{self.name} line {row.line}", len(row.cells)
+        if count < needed:
+            raise InputError(f"{place}: the row has {count} column(s), and needs two labels")
+        if any(row.cells[width:]):
+            raise InputError(
+                f"{place}: the row has {count} columns where the table has {width}; put quotation "
+                f"marks around a label that holds {self.separator!r}"
+            )
+        return (row.cells + [""] * width)[:width]
+
+    def _lines(self) -> Iterator[str]:
+        return io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline="")
+
+    def _is_comment(self, line: str) -> bool:
+        if _COMMENT.match(line):
+            return True
+        if not line.startswith(MARKS) or _ERROR_CELL.match(line):
+            return False
+        cells = self.cells_of(line)
+        return len(cells) < 2 or not (self._marks_labels or cells[1].startswith(MARKS))
+
+    def _has_marked_labels(self, lines: list[str]) -> bool:
+        """Whether `#tag` at the start of a line is a label, and not a comment."""
+        rows = [cells for cells in map(self.cells_of, lines[-50:]) if len(cells) > 1]
+        if self.separator == " ":
+            return any(cells[1].startswith(MARKS) for cells in rows)
+        return not rows or not rows[-1][0].isdigit()
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (_ATTRIBUTES.sub("", line).replace("\t", " ").strip() + "\n" for line in lines)
+    for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+        yield list(map(str.strip, cells))
+
+
+def _separator(lines: list[str]) -> str:
+    """The first separator that cuts most lines, and of those the one that cuts them most evenly."""
+    lines = [_ATTRIBUTES.sub("", line) for line in lines[:200]]
+    if lines and _SPACED_NUMBERS.match(lines[-1]) and _SPACED_NUMBERS.match(lines[len(lines) // 2]):
+        return " "
+
+    def merit(separator: str) -> tuple[bool, int]:
+        try:
+            widths = [len(next(_split([line], separator))) for line in lines]
+        except csv.Error:
+            return False, 0
+        agreeing = max(Counter(width for width in widths if width > 1).values(), default=0)
+        if separator == " ":
+            return False, int(agreeing > 0)
+        return 2 * agreeing >= len(lines) > 0, agreeing * (2 * agreeing >= len(lines))
+
+    return max(SEPARATORS, key=merit)
+
+
+def _trimmed(column: Any) -> Any:
+    characters = arrow.characters(column)
+    if characters.isascii() and not any(map(characters.__contains__, b" \t\r\n\v\f")):
+        return column
+    return pc.utf8_trim_whitespace(column)

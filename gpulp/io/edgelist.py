@@ -1,0 +1,88 @@
+"""Edge lists and pair files in text."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from itertools import islice
+
+from gpulp.errors import InputError
+from gpulp.graph.pairs import named_ends
+from gpulp.io import arrow, guard, values
+from gpulp.io.delimited import Row, Text
+from gpulp.io.heading import Reader
+from gpulp.io.options import Options
+from gpulp.io.sources import Source
+from gpulp.io.table import Table, choose_ends, default_names
+
+_TWO_SIDED = re.compile(rb"%\s*bip\b")
+_ROW_NAMES = re.compile(r"(?i)|unnamed: 0|index|row|#")
+
+
+def read(source: Source, options: Options, is_node: Callable[[str], bool]) -> Table:
+    options.allow_only("a text file", "source", "target", "header", "separator", "encoding")
+    data = values.composed(source.utf8(options.encoding))
+    if b"\0" in data:
+        line = data.count(b"\n", 0, data.index(b"\0")) + 1
+        raise InputError(
+            f"{source.name} line {line} holds a NUL character, so it is not a table in text; if it "
+            "is UTF-16 without a byte-order mark, name its encoding="
+        )
+    table = from_text(Text(source.name, data, options.separator), options, is_node)
+    if source.suffix == ".csv":
+        table.columns = list(map(guard.unguarded, table.columns))
+    if _TWO_SIDED.match(data):
+        for end, side in zip(table.ends, ("left", "right"), strict=True):
+            table.columns[end] = arrow.joined(f"{side}:", table.columns[end])
+        table.notes.append("bipartite: the two sides' labels are kept apart as left:1 and right:1")
+    return table
+
+
+def from_text(text: Text, options: Options, is_node: Callable[[str], bool]) -> Table:
+    reader = Reader(text, options, is_node)
+    header, first, notes = reader.heading()
+    sample = [row for row in reader.rows if first and row.line >= first.line]
+    if header is None:
+        width = _width(sample)
+        names, ends = default_names(width, options, text.name)
+    else:
+        names, ends = _named_columns(header, sample, options, text.name)
+        notes.insert(0, f"labels from the columns {names[ends[0]]!r} and {names[ends[1]]!r}")
+    if first is None:
+        found = [arrow.from_strings([]) for _ in names]
+    else:
+        found = text.columns(first, len(names), max(ends) + 1)
+
+    def place(row: int) -> str:
+        rows = text.rows(first.line if first else 1)
+        return f"{text.name} line {next(islice(rows, row, None)).line}"
+
+    return Table(text.name, names, found, ends, place, notes=notes)
+
+
+def _width(sample: list[Row]) -> int:
+    """Rows of numbers may differ in length. Among words, a longer row has a label cut in two."""
+    widths = [len(_without_empty_end(row.cells)) for row in sample]
+    if all(values.NUMBER.fullmatch(cell) for row in sample for cell in row.cells[2:] if cell):
+        return max([2, *widths])
+    return max(2, Counter(widths).most_common(1)[0][0])
+
+
+def _named_columns(
+    header: list[str], sample: list[Row], options: Options, what: str
+) -> tuple[list[str], tuple[int, int]]:
+    names = _without_empty_end(header)
+    firsts = [row.cells[0] for row in sample]
+    is_one_short = sample and all(
+        len(_without_empty_end(r.cells)) == len(names) + 1 for r in sample
+    )
+    if is_one_short and len(header) == len(names) and len(set(firsts)) == len(firsts):
+        names = ["", *names]  # R's write.table leaves no cell above its row names.
+    names += [""] * (max(2, len(names)) - len(names))
+    is_chosen = options.source is not None or options.target is not None or named_ends(names)
+    if not is_chosen and len(names) > 2 and _ROW_NAMES.fullmatch(names[0]):
+        return names, (1, 2)
+    return names, choose_ends(names, options, what)
+
+
+def _without_empty_end(cells: list[str]) -> list[str]:
+    return cells[: max((place for place, cell in enumerate(cells, 1) if cell), default=0)]

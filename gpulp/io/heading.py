@@ -1,0 +1,195 @@
+"""Where a table's edges begin: below any title, and below its header if it has one.
+
+A row counts as a header or as an edge only on evidence. Without either, the file is refused.
+"""
+
+import re
+from collections.abc import Callable
+from itertools import islice
+from typing import NamedTuple
+
+from gpulp.errors import InputError, shown
+from gpulp.graph.pairs import folded, named_ends
+from gpulp.io.delimited import MARKS, Row, Text
+from gpulp.io.options import Options
+from gpulp.io.values import MISSING, NUMBER
+
+# The header is looked for in this many rows, and compared with up to SAMPLE_ROWS.
+TOP_ROWS = 30
+SAMPLE_ROWS = 200
+
+COLUMN_WORDS = frozenset(
+    """account actor airport alter author candidate character child cited citing city col column
+    customer dest destination disease drug dst ego end entity first followee follower friend from
+    gene head id interactor item label left member movie name neighbor neighbour node object origin
+    page paper parent person predator prey product protein receiver recipient right second sender
+    source src start subject tail target to u user v var vertex word""".split()  # noqa: SIM905
+)
+
+
+class Heading(NamedTuple):
+    names: list[str] | None
+    first: Row | None  # the first edge
+    notes: list[str]
+
+
+class Reader:
+    """Weighs the first rows of a text. `is_node` knows the labels of a graph already read."""
+
+    def __init__(self, text: Text, options: Options, is_node: Callable[[str], bool]) -> None:
+        self._text, self._options, self._is_node = text, options, is_node
+        self.rows = list(islice(text.rows(), SAMPLE_ROWS))
+        self._wanted = {
+            folded(name) for name in (options.source, options.target) if isinstance(name, str)
+        }
+
+    def heading(self) -> Heading:
+        header = None if self._options.header is False else self._header_place()
+        names: list[str] | None
+        if header is not None:
+            start = header + 1
+            while start < TOP_ROWS and self._is_units(start):
+                start += 1
+            names = _unmarked(self.rows[header].cells)
+        else:
+            start = self._first_wide()
+            names = None if self._options.header is False else self._commented_header(start)
+            if names is None and self._options.header and start < len(self.rows):
+                header, names, start = start, self.rows[start].cells, start + 1
+            elif names is None and self._options.header is None:
+                self._check_is_edge(start)
+        skipped = [row.line for place, row in enumerate(self.rows[:start]) if place != header]
+        notes = [f"skipped line {line} above the edges" for line in skipped]
+        return Heading(names, next(iter(self.rows[start:]), None), notes)
+
+    def _header_place(self) -> int | None:
+        found = None
+        for place, row in enumerate(self.rows[:TOP_ROWS]):
+            cells = _unmarked(row.cells)
+            if self._wanted and self._wanted <= set(map(folded, cells)) - _numbers(cells):
+                return place
+            if self._names_ends(place):
+                return place
+            if self._holds_labels(row):
+                break
+            if sum(map(bool, cells)) > 1 and self._is_unlike_below(place):
+                found = place
+            elif found is not None:
+                break
+        return found
+
+    def _names_ends(self, place: int) -> bool:
+        row = self.rows[place]
+        if not (ends := named_ends(row.cells)):
+            return False
+        names = [row.cells[end] for end in ends]
+        if self._options.header:
+            return True
+        if len(names[0]) == 1 or names[0][-1].isdigit():  # u and node1 are likely as labels too
+            below = self.rows[place + 1 : place + 2]
+            return not any(map(self._recurs, names)) and not any(
+                _shapes(names) == _shapes(other.cells) for other in below
+            )
+        if all(map(self._recurs, names)):
+            raise self._doubt(row, "looks like a header, but its words are labels elsewhere")
+        return True
+
+    def _holds_labels(self, row: Row) -> bool:
+        cells = row.cells[:2]
+        if not cells[0]:
+            return False
+        words = [cell for cell in cells if cell and not NUMBER.fullmatch(cell)]
+        return not words or any(map(self._recurs, words))
+
+    def _is_unlike_below(self, place: int) -> bool:
+        cells, below = self.rows[place].cells, self.rows[place + 1 :]
+        if not cells[0]:  # pandas and R leave the corner above their row names empty
+            return bool(below) and all(row.cells[0] for row in below)
+        if _numbers(cells[:2]):
+            return False
+        if _are_column_words(cells) and not any(_are_column_words(row.cells) for row in below[:3]):
+            return True
+        offset = max(0, len(below[0].cells) - len(cells)) if below else 0
+        return any(
+            self._is_word_above_numbers(cell, place, column)
+            for column, cell in enumerate(cells, offset)
+        )
+
+    def _is_units(self, place: int) -> bool:
+        cells = self.rows[place].cells[:2] if place < len(self.rows) else []
+        return len(cells) == 2 and all(
+            self._is_word_above_numbers(cell, place, column) and not self._recurs(cell)
+            for column, cell in enumerate(cells)
+        )
+
+    def _is_word_above_numbers(self, cell: str, place: int, column: int) -> bool:
+        below = [row.cells[column] for row in self.rows[place + 1 :] if row.cells[column:]]
+        values = [value for value in below if not MISSING.fullmatch(value)]
+        is_word = not (NUMBER.fullmatch(cell) or MISSING.fullmatch(cell) or _DATE.match(cell))
+        return (
+            is_word
+            and bool(values)
+            and all(NUMBER.fullmatch(value) or _DATE.match(value) for value in values)
+        )
+
+    def _first_wide(self) -> int:
+        """The first row that is not a title: one cell of text that is no label."""
+        for place, row in enumerate(self.rows[:TOP_ROWS]):
+            if sum(map(bool, row.cells)) > 1 or self._holds_labels(row):
+                return place
+        return 0
+
+    def _commented_header(self, start: int) -> list[str] | None:
+        """SNAP and STRING put the names in the last comment above the edges."""
+        if start >= len(self.rows) or not 1 < self.rows[start].line <= len(self._text.head):
+            return None
+        line, edge = self._text.head[self.rows[start].line - 2], self.rows[start].cells
+        names = self._text.cells_of(line.lstrip("#% ")) if line.startswith(MARKS) else []
+        is_named = named_ends(names) or (self._wanted and self._wanted <= set(map(folded, names)))
+        fits = len(names) == len(edge) and not _numbers(names)
+        return names if fits and (is_named or self._options.header) else None
+
+    def _check_is_edge(self, place: int) -> None:
+        if place + 1 >= len(self.rows):
+            return
+        row, below = self.rows[place], self.rows[place + 1 :]
+        cells = row.cells[:2]
+        if len(cells) < 2 or self._holds_labels(row) or all(map(MISSING.fullmatch, cells)):
+            return
+        # A header has no numbers, but "Network 2024" may be the title of a table of them.
+        if _numbers(row.cells) and not self._is_word_above_numbers(cells[0], place, 0):
+            return
+        if not any(_shapes(cells) == _shapes(other.cells) != None for other in below):  # noqa: E711
+            raise self._doubt(row, "could be a header or an edge")
+
+    def _recurs(self, cell: str) -> bool:
+        return self._text.count(cell, 2) > 1 or self._is_node(cell)
+
+    def _doubt(self, row: Row, cause: str) -> InputError:
+        return InputError(
+            f"{self._text.name} line {row.line}: {shown(row.cells)} {cause}; pass header=True or "
+            "header=False"
+        )
+
+
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
+
+
+def _unmarked(cells: list[str]) -> list[str]:
+    return [cells[0].lstrip("#%") or cells[0], *cells[1:]]
+
+
+def _numbers(cells: list[str]) -> set[str]:
+    return set(filter(NUMBER.fullmatch, cells))
+
+
+def _are_column_words(cells: list[str]) -> bool:
+    """Whether two cells are made of words that name columns, as in `user_id` or `GeneA`."""
+    words = (re.findall(r"[A-Z]?[a-z]+|[A-Z]+", cell) for cell in cells)
+    return sum(any(word.lower() in COLUMN_WORDS for word in each) for each in words) > 1
+
+
+def _shapes(cells: list[str]) -> list[str] | None:
+    """The pattern of two labels such as `n12` or `a`. None for words, whose form tells nothing."""
+    shapes = ["a" if len(cell) == 1 else re.sub(r"\d+", "0", cell) for cell in cells[:2]]
+    return shapes if all(shape == "a" or "0" in shape for shape in shapes) else None

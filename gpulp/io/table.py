@@ -1,0 +1,142 @@
+"""A table from a file, two of whose columns are labels."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpulp.backends.cpu.device import CPU
+from gpulp.errors import InputError, shown
+from gpulp.graph import Graph, columns
+from gpulp.graph.pairs import Pairs, choose_columns, find_column
+from gpulp.io import arrow, values
+from gpulp.io.options import Options
+
+
+@dataclass
+class Table:
+    name: str
+    names: list[str]
+    columns: list[Any]  # Arrow arrays
+    ends: tuple[int, int]
+    place: Callable[[int], str]
+    # Text files do not say whether 7 is a number. Parquet and NumPy files do.
+    is_typed: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    def column(self, name: Hashable) -> Any:
+        return self.columns[_place(self.names, name, self.name)]
+
+
+class FilePairs(Pairs):
+    """The labels of a table, as the kind that a graph has, or else as the kind they seem to be."""
+
+    def __init__(self, table: Table, graph: Graph | None = None) -> None:
+        self._table = table
+        ends = [table.columns[end] for end in table.ends]
+        for end in ends:
+            self._check_filled(end)
+        kind = None if graph is None else graph.labels.values
+        if kind is None:
+            super().__init__(*self._as_written(ends))
+        elif columns.is_text(kind):
+            super().__init__(*(self._as_text(end) for end in ends))
+        else:
+            super().__init__(*CPU.map(self._as_numbers, ends))
+
+    def attribute(self, name: Hashable, option: str) -> Any:
+        return self._table.column(name)
+
+    def place(self, row: int, what: str = "") -> str:
+        return self._table.place(row)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was made of the file, where the user might have expected otherwise."""
+        return self._table.notes
+
+    def to_arrow(self) -> Any:
+        """Every column of the file, with integer labels as integers."""
+        found = list(self._table.columns)
+        for end, labels in zip(self._table.ends, (self.first, self.second), strict=True):
+            if columns.is_integers(labels) and not self._table.is_typed:
+                found[end] = arrow.from_numpy(labels)
+        fields = [
+            pa.field(name, column.type, metadata={"labels": ""} if at in self._table.ends else None)
+            for at, (name, column) in enumerate(zip(self._table.names, found, strict=True))
+        ]
+        return pa.Table.from_arrays(found, schema=pa.schema(fields))
+
+    def _as_written(self, ends: list[Any]) -> list[Any]:
+        if self._table.is_typed:
+            typed = [columns.from_arrow(end, self._table.name) for end in ends]
+            return list(map(self._as_text, ends)) if any(map(columns.is_text, typed)) else typed
+        integers = CPU.map(values.as_integers, ends)
+        if all(each is not None for each in integers):
+            return integers
+        self._check_strays(ends)
+        return ends
+
+    def _as_text(self, end: Any) -> Any:
+        labels = columns.from_arrow(end, self._table.name)
+        if columns.is_integers(labels):
+            return pa.chunked_array([arrow.from_numpy(labels).cast(pa.large_string())])
+        return labels
+
+    def _as_numbers(self, end: Any) -> Any:
+        labels = columns.from_arrow(end, self._table.name)
+        if not columns.is_text(labels):
+            return labels
+        integers = values.as_integers(labels)
+        return list(map(values.as_label, labels.to_pylist())) if integers is None else integers
+
+    def _check_filled(self, end: Any) -> None:
+        empty = pc.is_null(end, nan_is_null=True)
+        if end.type in (pa.string(), pa.large_string()) and not end.null_count:
+            empty = pc.invert(pc.binary_length(end).cast(pa.bool_()))
+        if (row := arrow.first_true(empty)) is not None:
+            raise InputError(f"{self.place(row)}: a label is missing; fill it in or remove the row")
+
+    def _check_strays(self, ends: list[Any]) -> None:
+        """Among integer ids, NA is a gap in the data. As a label it would join unrelated nodes."""
+        sample = [cell for end in ends for cell in end[:50].to_pylist()]
+        if 2 * sum(isinstance(values.as_label(cell), int) for cell in sample) <= len(sample):
+            return
+        cells = pa.chunked_array([chunk for end in ends for chunk in end.chunks])
+        is_stray = pc.invert(pc.match_substring_regex(cells, f"^(?:{values.WHOLE.pattern})$"))
+        if (found := arrow.first_true(is_stray)) is None:
+            return
+        stray, place = shown(cells[found].as_py()), self.place(found % len(ends[0]))
+        gaps = pc.match_substring_regex(cells.filter(is_stray), f"^(?:{values.MISSING.pattern})$")
+        if pc.all(gaps).as_py():
+            raise InputError(
+                f"{place}: {stray} stands among integer ids; fill it in or remove the row"
+            )
+        self.notes.append(f"all labels are text, because of {stray} at {place}")
+
+
+def choose_ends(names: Sequence[str], options: Options, what: str) -> tuple[int, int]:
+    source, target = (
+        None if name is None else names[_place(names, name, what)]
+        for name in (options.source, options.target)
+    )
+    return choose_columns(names, source, target, what)
+
+
+def default_names(width: int, options: Options, what: str) -> tuple[list[str], tuple[int, int]]:
+    """Names for the columns of a table that has none, and the places of its labels."""
+    names = [f"column{number}" for number in range(1, width + 1)]
+    ends = choose_ends(names, options, f"{what}, which has no header,")
+    names[ends[0]], names[ends[1]] = "source", "target"
+    return names, ends
+
+
+def _place(names: Sequence[str], name: Any, what: str) -> int:
+    """A column by its name, or else by its number from 1."""
+    if isinstance(name, str) and (name in names or not name.isdecimal()):
+        return find_column(names, name, what)
+    if isinstance(name, bool) or not str(name).isdecimal() or not 0 < int(name) <= len(names):
+        raise InputError(f"{what} has the columns 1 to {len(names)}, and no column {shown(name)}")
+    return int(name) - 1

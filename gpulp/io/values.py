@@ -1,0 +1,51 @@
+"""What the text of a cell stands for."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpulp.graph.columns import to_numpy
+from gpulp.io import arrow
+
+NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
+MISSING = re.compile(r"(?i)|na|n/a|nan|null|none|-?inf(?:inity)?|#N/A|#[A-Z/0]+[!?]")
+# How pandas, R and NumPy write whole numbers that they held as floats. 3.000 may be three thousand.
+WHOLE = re.compile(
+    r"-?(?:0|[1-9][0-9]{0,18})(?:\.0|\.00|\.0000+)?|-?[0-9](?:\.[0-9]+)?[eE]\+[01]?[0-9]"
+)
+
+
+def as_label(cell: str) -> int | str:
+    """The integer that a cell spells, or else the cell. 007 is text."""
+    if WHOLE.fullmatch(cell) and (value := Decimal(cell)) == int(value) and cell != "-0":
+        return int(value)
+    return cell
+
+
+def as_integers(column: Any) -> Any:
+    """A text column as an int64 NumPy array, and None unless `as_label` would make it one."""
+    try:
+        if len(column) and isinstance(as_label(column[0].as_py()), str):
+            return None
+        values = column.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return _rewritten_integers(column)
+    is_exact = arrow.characters(values.cast(column.type)) == arrow.characters(column)
+    return to_numpy(values) if is_exact else None
+
+
+def _rewritten_integers(column: Any) -> Any:
+    if not pc.all(pc.match_substring_regex(column, f"^(?:{WHOLE.pattern})$")).as_py():
+        return None
+    values = to_numpy(column.cast(pa.float64()))
+    is_exact = (abs(values) < 2**53) & (values == values.round())
+    return values.astype("int64") if is_exact.all() else None
+
+
+def composed(data: bytes) -> bytes:
+    """UTF-8 in which an accented letter has one spelling, whichever system saved it."""
+    return data if data.isascii() else unicodedata.normalize("NFC", data.decode()).encode()

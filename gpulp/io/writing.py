@@ -1,0 +1,184 @@
+"""Result tables to files, in the format that the extension names."""
+
+import bz2
+import errno
+import gzip
+import json
+import lzma
+import math
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpulp.backends.cpu.device import CPU
+from gpulp.errors import InputError, closest
+from gpulp.io import arrow, guard
+from gpulp.io.sources import display_name
+
+BATCH_ROWS = 1 << 16
+
+Writer = Callable[[Any, IO[bytes]], None]
+
+
+def check_output(path: str, inputs: Iterable[str]) -> None:
+    """Refuse, before any work is done, a table's path that could not or must not be written."""
+    _writer(path)
+    check_destination(path, inputs)
+
+
+def check_destination(path: str, inputs: Iterable[str]) -> None:
+    """As `check_output`, for a file of any format. The input "-" is standard input."""
+    file, name = Path(path), display_name(path)
+    if file.is_dir() or not file.resolve().parent.is_dir():
+        cause = "it is a folder" if file.is_dir() else "its folder does not exist"
+        raise InputError(f"cannot write {name}: {cause}")
+    if not file.is_file():
+        return
+    for each in inputs:
+        if (each == "-" or os.path.exists(each)) and os.path.samestat(
+            file.stat(), os.stat(0 if each == "-" else each)
+        ):
+            raise InputError(f"{name} is also an input; write to another file")
+    if not os.access(file, os.W_OK):
+        raise InputError(f"cannot write {name}: it is read-only")
+
+
+def write_table(table: Any, path: str) -> None:
+    write, compress = _writer(path)
+    with replacing(path) as file, compress(file) as stream:
+        write(table, stream)
+
+
+@contextmanager
+def replacing(path: str) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is complete."""
+    final = Path(path).resolve()
+    is_special = final.exists() and not final.is_file()  # A pipe or a device is not replaced.
+    draft = final if is_special else final.with_name(f".gpulp-{uuid.uuid4().hex}.part")
+    try:
+        with draft.open("wb") as file:
+            yield file
+        if final.is_file():
+            shutil.copymode(final, draft)
+        draft.replace(final)
+    except OSError as error:
+        if error.errno == errno.EPIPE:
+            raise
+        raise InputError(f"cannot write {display_name(path)}: {error.strerror or error}") from None
+    finally:
+        if not is_special:
+            draft.unlink(missing_ok=True)
+
+
+def as_arrow(table: Any) -> Any:
+    """An Arrow table from one, or from a pandas frame. A named row index becomes columns."""
+    if isinstance(table, pa.Table):
+        return table
+    if any(name is not None for name in table.index.names):
+        table = table.reset_index()
+    found = [_arrow_column(table.iloc[:, place]) for place in range(table.shape[1])]
+    return pa.Table.from_arrays(found, list(map(str, table.columns)))
+
+
+def write_delimited(table: Any, stream: IO[bytes], separator: str = ",") -> None:
+    def lines(found: list[Any]) -> bytes:
+        cells = [_cells(column, separator) for column in found]
+        cells[-1] = arrow.joined(cells[-1], "\n")
+        return arrow.characters(pc.binary_join_element_wise(*cells, arrow.text(separator)))
+
+    stream.write(lines([arrow.from_strings([name]) for name in table.column_names]))
+    for group in CPU.blocks(len(table), BATCH_ROWS * 4 * CPU.workers()):
+        part = table[group]
+        batches = [part[rows].columns for rows in CPU.blocks(len(part), BATCH_ROWS)]
+        stream.writelines(CPU.map(lines, batches))
+
+
+def _cells(column: Any, separator: str) -> Any:
+    """A column as text, quoted only where it must be. Arrow's own writer quotes all text."""
+    is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    try:
+        cells = column.cast(pa.large_string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        cells = arrow.from_strings(list(map(str, column.to_pylist())))
+    if cells.null_count:
+        cells = pc.coalesce(cells, arrow.text(""))
+    if is_number:
+        return cells
+    if separator == ",":
+        cells = guard.guarded(cells)
+    # A spreadsheet may split on any of these, whichever one the file uses.
+    if not arrow.holds_any(cells, ',;\t"\r\n#%'):
+        return cells
+    quoted = arrow.joined('"', pc.replace_substring(cells, '"', '""'), '"')
+    signs = r'[,;\t"\r\n]' if separator == "," else r'[\t"\r\n]'
+    return pc.if_else(pc.match_substring_regex(cells, f"{signs}|^[#%]"), quoted, cells)
+
+
+def _write_parquet(table: Any, stream: IO[bytes]) -> None:
+    import pyarrow.parquet
+
+    pyarrow.parquet.write_table(table, stream)
+
+
+def _write_json_lines(table: Any, stream: IO[bytes]) -> None:
+    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+    for batch in table.to_batches(BATCH_ROWS):
+        rows = (
+            {key: None if _is_not_finite(value) else value for key, value in row.items()}
+            for row in batch.to_pylist()
+        )
+        stream.write("".join(encode(row) + "\n" for row in rows).encode())
+
+
+def _write_workbook(table: Any, stream: IO[bytes]) -> None:
+    from gpulp.io import workbook
+
+    workbook.write(table, stream)
+
+
+def _is_not_finite(value: object) -> bool:
+    return isinstance(value, float) and not math.isfinite(value)
+
+
+def _arrow_column(series: Any) -> Any:
+    try:
+        return pa.array(series, from_pandas=series.dtype.kind != "f")
+    except (pa.ArrowException, OverflowError):  # Labels of mixed kinds.
+        return pa.array(series.map(str))
+
+
+WRITERS: dict[str, Writer] = {
+    ".csv": write_delimited,
+    ".tsv": partial(write_delimited, separator="\t"),
+    ".parquet": _write_parquet,
+    ".jsonl": _write_json_lines,
+    ".xlsx": _write_workbook,
+}
+COMPRESSORS: dict[str, Any] = {
+    ".gz": lambda file: gzip.GzipFile("", "wb", 6, file),
+    ".bz2": partial(bz2.open, mode="wb"),
+    ".xz": partial(lzma.open, mode="wb"),
+}
+
+
+def _writer(path: str) -> tuple[Writer, Any]:
+    stem, suffix = os.path.splitext(path.lower())
+    compress = COMPRESSORS.get(suffix, nullcontext)
+    if suffix in COMPRESSORS:
+        suffix = os.path.splitext(stem)[1]
+    if os.path.exists(path) and not os.path.isfile(path):
+        suffix = suffix or ".csv"
+    if suffix not in WRITERS:
+        raise InputError(
+            f"the name {display_name(path)} must end in one of {', '.join(WRITERS)}, which sets "
+            f"the format{closest(suffix, WRITERS)}"
+        )
+    return WRITERS[suffix], compress
