@@ -5,18 +5,17 @@ As in `Backend`, they are the reference that each device's kernels replace, and 
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.device import Item
 from gpulp.backends.normaliser import ratio
 
 if TYPE_CHECKING:
-    from gpulp.backends.backend import Backend, PairFunction
+    from gpulp.backends.backend import Backend
 
 # What a source's own path count starts at. Counts only appear in ratios, and starting near the
 # bottom of float64's range lets them grow by 2^1980, which a grid of 990 × 990 nodes reaches.
@@ -32,6 +31,8 @@ class Searches:
     def __init__(self, backend: "Backend") -> None:
         self.backend, self.device, self.xp = backend, backend.device, backend.xp
         self.n_nodes = backend.n_nodes
+        # Whether a device may hand work to a graph library. Checks of the kernels turn this off.
+        self.use_library = True
 
     @cached_property
     def components(self) -> Array:
@@ -51,38 +52,44 @@ class Searches:
         """For each node, the sum of `values` (1 by default) over its component."""
         return self.device.count(self.components, self.n_nodes, values)[self.components]
 
-    def linked_nodes(self) -> Array:
-        return self.xp.arange(self.backend.nodes_above(0), dtype=np.int32)
+    def or_all(self, sources: Array | None) -> Array:
+        """The sources, or for None every node that has an edge."""
+        if sources is None:
+            return self.xp.arange(self.backend.nodes_above(0), dtype=np.int32)
+        return sources
 
     def hops(self, sources: Array) -> Array:
         """A float64 row of hops for each source, with 0 where there is no path."""
         rows = self.xp.zeros((len(sources), self.n_nodes))
-        for block in self._blocks(len(sources)):
+        for block in self.source_blocks(len(sources)):
             rows[block] = self._search(sources[block])[0].T
         return rows
 
-    def distances(self) -> "PairFunction":
-        """Prepare hops at pairs, with 0 where there is no path."""
+    def hops_to(self, sources: Array, numbers: Array, targets: Array) -> Array:
+        """The hops from `sources[numbers]` to `targets`, for one block of sources."""
+        return self._search(sources)[0][targets, numbers]
 
-        def values(u: Array, v: Array) -> Array:
-            result = self.xp.zeros(len(u))
-            places, sources, targets = self.shared_ends(u, v)
-            is_first = self.device.run_starts(sources)
-            distinct, numbers = sources[is_first], self.xp.cumsum(is_first) - 1
-            starts = [*self.device.download(self.xp.flatnonzero(is_first)).tolist(), len(sources)]
+    def distances(self, u: Array, v: Array) -> Array:
+        """The hops at pairs, with 0 where there is no path. Pairs share their sources' searches."""
+        xp, device, result = self.xp, self.device, self.xp.zeros(len(u))
+        places, sources, targets = self.shared_ends(u, v)
+        distinct = self.arranged(device.distinct(sources))
+        number_of = xp.zeros(self.n_nodes, np.int32)
+        number_of[distinct] = xp.arange(len(distinct), dtype=np.int32)
+        order = xp.argsort(number_of[sources])
+        places, numbers, targets = places[order], number_of[sources[order]], targets[order]
+        starts = [*device.download(xp.flatnonzero(device.run_starts(numbers))).tolist(), len(order)]
 
-            def fill(block: slice) -> None:
-                pairs = slice(starts[block.start], starts[block.stop])
-                rows = self.hops(distinct[block])
-                result[places[pairs]] = rows[numbers[pairs] - block.start, targets[pairs]]
+        def fill(block: slice) -> None:
+            pairs = slice(starts[block.start], starts[block.stop])
+            found = self.hops_to(distinct[block], numbers[pairs] - block.start, targets[pairs])
+            result[places[pairs]] = found
 
-            self.device.map(fill, self._blocks(len(distinct)), "distances")
-            return result
-
-        return values
+        device.map(fill, self.source_blocks(len(distinct)), "distances")
+        return result
 
     def shared_ends(self, u: Array, v: Array) -> tuple[Array, Array, Array]:
-        """The places, sources and targets of the pairs that a path joins, in order of source.
+        """The places, sources and targets of the pairs that a path joins.
 
         A pair's source is the end that more pairs share, so that few searches serve them all.
         """
@@ -91,40 +98,47 @@ class Searches:
         u, v = u[places], v[places]
         uses = count(u, self.n_nodes) + count(v, self.n_nodes)
         swap = uses[v] > uses[u]
-        sources, targets = xp.where(swap, v, u), xp.where(swap, u, v)
-        order = xp.argsort(sources)
-        return places[order], sources[order], targets[order]
+        return places, xp.where(swap, v, u), xp.where(swap, u, v)
+
+    def arranged(self, sources: Array) -> Array:
+        """Distinct sources in the order in which blocks of them are cheapest to search from."""
+        return sources
+
+    def source_blocks(self, n_sources: int) -> list[slice]:
+        """Cut sources into the blocks that are searched from at once."""
+        # Not `task_budget`, which would make the order of a sum depend on the thread count.
+        fitting = self.device.budget() // 16 // (8 * ARRAYS_PER_BLOCK * max(1, self.n_nodes))
+        return self.device.blocks(n_sources, min(fitting, MAX_BLOCK_SOURCES))
 
     def hop_sums(self, sources: Array | None, inverse: bool) -> Array:
         """For each node, the sum of its hops, or of their inverses, from distinct sources.
 
         None stands for every node.
         """
-        sources = self.linked_nodes() if sources is None else sources
 
-        def sums(block: slice) -> Array:
-            hops = self._search(sources[block])[0]
+        def sums(block: Array) -> Array:
+            hops = self._search(block)[0]
             return (ratio(self.xp, 1.0, hops) if inverse else hops).sum(axis=1)
 
-        return self.summed(sums, self._blocks(len(sources)), "distances")
+        return self._summed(sums, sources, "distances")
 
     def dependencies(self, sources: Array | None) -> Array:
         """For each node, its shares of the shortest paths from distinct sources to all targets.
 
         None stands for every node. Path counts that overflow give values that are not finite.
         """
-        xp, sources = self.xp, self.linked_nodes() if sources is None else sources
+        xp = self.xp
 
-        def sums(block: slice) -> Array:
+        def sums(block: Array) -> Array:
             with np.errstate(all="ignore"):
-                hops, paths = self._search(sources[block])
+                hops, paths = self._search(block)
                 shares = xp.zeros_like(paths)
                 for level in range(int(hops.max()), 1, -1):
                     onward = self.backend.times(xp.where(hops == level, (1 + shares) / paths, 0.0))
                     shares = xp.where(hops == level - 1, paths * onward, shares)
             return shares.sum(axis=1)
 
-        return self.summed(sums, self._blocks(len(sources)), "betweenness")
+        return self._summed(sums, sources, "betweenness")
 
     def cores(self) -> Array:
         """Each node's core number, found by peeling off all that is below it."""
@@ -149,26 +163,15 @@ class Searches:
         """Where the search for PageRank starts."""
         return self.xp.full(self.n_nodes, 1 / self.n_nodes)
 
-    def summed(self, task: Callable[[Item], Array], items: Sequence[Item], label: str) -> Array:
-        """The sum of the tasks' node arrays, added in order however the threads interleave."""
-        total, lock, added = self.xp.zeros(self.n_nodes), threading.Lock(), 0
-        waiting: dict[int, Array] = {}
-
-        def run(number: int) -> None:
-            nonlocal total, added
-            waiting[number] = task(items[number])
-            with lock:
-                while added in waiting:
-                    total += waiting.pop(added)
-                    added += 1
-
-        self.device.map(run, range(len(items)), label)
-        return total
-
-    def _blocks(self, n_sources: int) -> list[slice]:
-        # Not `task_budget`, which would make the order of a sum depend on the thread count.
-        fitting = self.device.budget() // 16 // (8 * ARRAYS_PER_BLOCK * max(1, self.n_nodes))
-        return self.device.blocks(n_sources, min(fitting, MAX_BLOCK_SOURCES))
+    def _summed(self, sums: Callable[[Array], Array], sources: Array | None, label: str) -> Array:
+        sources = self.or_all(sources)
+        blocks, result = self.source_blocks(len(sources)), OrderedSum(self.xp.zeros(self.n_nodes))
+        self.device.map(
+            lambda number: result.add(number, sums(sources[blocks[number]])),
+            range(len(blocks)),
+            label,
+        )
+        return result.total
 
     def _search(self, sources: Array) -> tuple[Array, Array]:
         """Hops and counts of shortest paths, with a column for each source."""
@@ -181,3 +184,18 @@ class Searches:
             hops += level * (frontier > 0)
             paths += frontier
         return hops, paths
+
+
+class OrderedSum:
+    """A sum of numbered arrays, added in order however the threads that bring them interleave."""
+
+    def __init__(self, zeros: Array) -> None:
+        self.total, self._added, self._lock = zeros, 0, threading.Lock()
+        self._waiting: dict[int, Array] = {}
+
+    def add(self, number: int, values: Array) -> None:
+        with self._lock:
+            self._waiting[number] = values
+            while self._added in self._waiting:
+                self.total += self._waiting.pop(self._added)
+                self._added += 1

@@ -12,7 +12,7 @@ class Distance(Term):
     """The hops between the two ends, or 0 if no path joins them. Dividing by 0 gives 0."""
 
     def at_pairs(self, backend: Backend) -> PairFunction:
-        return backend.searches.distances()
+        return backend.searches.distances
 
     def rows(self, backend: Backend) -> Callable[[Array], Array]:
         """Prepare to compute a dense row for each of some sources."""

@@ -1,7 +1,140 @@
-"""Searches through a graph, as kernels."""
+"""Searches through a graph as Numba kernels: which run, on what scratch, in which tasks."""
 
-from gpulp.backends.searches import Searches
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gpulp.backends.adjacency import Array
+from gpulp.backends.cpu import brandes, meetings, structure, sweeps, threads
+from gpulp.backends.cpu.jit import Rows
+from gpulp.backends.cpu.lanes import FLOATS
+from gpulp.backends.cpu.sweeps import NARROW, WIDE
+from gpulp.backends.kernel_searches import KernelSearches
+from gpulp.backends.searches import OrderedSum
+
+if TYPE_CHECKING:
+    from gpulp.backends.cpu.backend import CpuBackend
+
+# A sum over sources is cut into about this many tasks, within limits on the entries that a task's
+# groups of sources search. Nothing here depends on the threads, so neither does the sum's rounding.
+TASKS = 256
+TASK_ENTRIES = (1 << 14, 1 << 23)
 
 
-class CpuSearches(Searches):
-    pass
+class CpuSearches(KernelSearches):
+    sweep_width = WIDE
+    task_steps = 1 << 22
+
+    def __init__(self, backend: "CpuBackend") -> None:
+        super().__init__(backend)
+        self.rows, n_nodes = backend.rows, backend.n_nodes
+        self._meeting_spaces = threads.Workspaces(lambda: meetings.Space.of(n_nodes))
+        self._narrow_spaces = threads.Workspaces(lambda: sweeps.Space.of(n_nodes, NARROW))
+
+    @cached_property
+    def components(self) -> Array:
+        return structure.components(self.rows)
+
+    @cached_property
+    def layout(self) -> sweeps.Layout:
+        return sweeps.Layout.of(self.rows, self.components)
+
+    def cores(self) -> Array:
+        return structure.cores(self.rows)
+
+    def arranged(self, sources: Array) -> Array:
+        return structure.nearby_order(self.rows, sources, WIDE)
+
+    def source_blocks(self, n_sources: int) -> list[slice]:
+        return self.device.blocks(n_sources, WIDE)
+
+    def meet(self, u: Array, v: Array, out: Array) -> int:
+        roots, table, space = self.components, self.hub_table, self._meeting_spaces.take()
+        steps = meetings.meet(self.rows, roots, table, u, v, space, out)
+        self._meeting_spaces.give_back(space)
+        return steps
+
+    def write_hops(self, sources: Array, out: Array, by_node: bool, deepest: int) -> None:
+        layout, out = self.layout, out.T if by_node else out
+
+        def fill(block: slice) -> None:
+            with self._narrow_spaces.borrow() as space:
+                sweeps.write_hops(layout, sources[block], deepest, space, out[block])
+
+        blocks = self.device.blocks(len(sources), NARROW)
+        threads.run(fill, blocks, None, self._fitting(sweeps.Space.bytes_for(self.n_nodes, NARROW)))
+
+    def hops_to(self, sources: Array, numbers: Array, targets: Array) -> Array:
+        space = sweeps.Space.of(self.n_nodes, WIDE)
+        return sweeps.hops_to(self.layout, sources, numbers, targets, space)
+
+    def hop_sums(self, sources: Array | None, inverse: bool) -> Array:
+        layout, sources = self.layout, self.arranged(self.or_all(sources))
+        return self._in_tasks(
+            lambda *work: sweeps.add_hops(layout, inverse, *work),
+            self._shares(sources, self.component_sums(self.backend.degrees)[sources], WIDE),
+            lambda: sweeps.Space.of(self.n_nodes, WIDE),
+            sweeps.Space.bytes_for(self.n_nodes, WIDE),
+            self.n_nodes,
+            "distances",
+        )
+
+    def dependencies(self, sources: Array | None) -> Array:
+        entries = self.component_sums(self.backend.degrees)
+        if sources is not None:
+            return self._brandes(self.rows, np.ones(self.n_nodes), sources, entries)
+        # A path between two branches of a node, or between a branch and the rest, must pass it.
+        trunk, others = structure.without_trees(self.rows), self.component_sums() - 1
+        sums = others**2 - trunk.squares - (others + 1 - trunk.sizes) ** 2
+        nodes = trunk.nodes
+        every_node = np.arange(len(nodes), dtype=np.int32)
+        sums[nodes] += self._brandes(trunk.rows, trunk.sizes[nodes], every_node, entries[nodes])
+        return sums
+
+    def _brandes(self, rows: Rows, weights: Array, sources: Array, entries: Array) -> Array:
+        width = FLOATS
+        while width > 1 and brandes.Space.bytes_for(rows, width) > self.device.budget() // 2:
+            width //= 2
+        sources = structure.nearby_order(rows, sources, width)
+        return self._in_tasks(
+            lambda *work: brandes.add_dependencies(rows, weights, width, *work),
+            self._shares(sources, entries[sources], width),
+            lambda: brandes.Space.of(rows, width),
+            brandes.Space.bytes_for(rows, width),
+            len(weights),
+            "betweenness",
+        )
+
+    def _shares(self, sources: Array, entries: Array, width: int) -> list[Array]:
+        """Cut sources into tasks of whole groups, by the entries in each source's component."""
+        costs = np.maximum.reduceat(entries, np.arange(0, len(sources), width)) + width
+        limit = max(np.clip(costs.sum() / TASKS, *TASK_ENTRIES), self.n_nodes)
+        batches = self.device.batches(costs, limit)
+        return [sources[batch.start * width : batch.stop * width] for batch in batches]
+
+    def _in_tasks(
+        self,
+        add: Callable[[Array, Any, Array], None],
+        shares: list[Array],
+        make_space: Callable[[], Any],
+        space_bytes: int,
+        size: int,
+        label: str,
+    ) -> Array:
+        """The sum of what add(share, space, sums) adds to `size` zeros, over the shares."""
+        spaces, result = threads.Workspaces(make_space), OrderedSum(np.zeros(size))
+
+        def run(number: int) -> None:
+            sums = np.zeros(size)
+            with spaces.borrow() as space:
+                add(shares[number], space, sums)
+            result.add(number, sums)
+
+        threads.run(run, range(len(shares)), label, self._fitting(space_bytes))
+        return result.total
+
+    def _fitting(self, space_bytes: int) -> int:
+        """How many threads the budget has scratch for."""
+        return max(1, self.device.budget() // 2 // max(1, space_bytes))

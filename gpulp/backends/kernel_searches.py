@@ -1,0 +1,74 @@
+"""What the searches of both devices' kernels share: how distances at pairs are found.
+
+A *sweep* is a breadth-first search from many sources at once, with a bit for each. A *meeting* is
+a search from both ends of one pair, which stays clear of the hubs: paths through those are already
+known from a table of every node's hops to each of them.
+"""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from gpulp.backends.adjacency import MAX_NODES, Array
+from gpulp.backends.searches import Searches
+
+HUBS = 64
+# The hub table's entry for this many hops or more, or no path. Two entries add up within a byte.
+FAR = 127
+# How many pairs are met first, to learn what the others will cost.
+TRIAL_PAIRS = 32
+# A meeting this short costs less than sorting its pair for a sweep.
+CHEAP_MEETING_STEPS = 256
+
+
+class KernelSearches(Searches, ABC):
+    # Sources in one sweep, and about how many steps of meetings make a task.
+    sweep_width: int
+    task_steps: int
+
+    @abstractmethod
+    def write_hops(self, sources: Array, out: Array, by_node: bool, deepest: int) -> None:
+        """Set out[source's number, node], or its transpose, to each hop count up to `deepest`."""
+
+    @abstractmethod
+    def meet(self, u: Array, v: Array, out: Array) -> int:
+        """Write the hops at pairs, with 0 where there is no path. Returns the steps taken."""
+
+    def hops(self, sources: Array) -> Array:
+        rows = self.xp.zeros((len(sources), self.n_nodes))
+        self.write_hops(sources, rows, by_node=False, deepest=MAX_NODES)
+        return rows
+
+    @cached_property
+    def hub_table(self) -> Array:
+        """A row of HUBS bytes for each node, or no rows if they would not fit the budget."""
+        if self.n_nodes < HUBS or self.n_nodes * HUBS > self.device.budget() // 4:
+            return self.xp.zeros((0, HUBS), np.uint8)
+        table = self.xp.full((self.n_nodes, HUBS), FAR, np.uint8)
+        self.write_hops(self.xp.arange(HUBS, dtype=np.int32), table, by_node=True, deepest=FAR)
+        return table
+
+    def distances(self, u: Array, v: Array) -> Array:
+        """By meetings, unless a trial shows that sweeps from the pairs' sources cost less."""
+        xp, result = self.xp, self.xp.empty(len(u))
+        if len(u) <= TRIAL_PAIRS:
+            self.meet(u, v, result)
+            return result
+        trial = slice(0, len(u) // TRIAL_PAIRS * TRIAL_PAIRS, len(u) // TRIAL_PAIRS)
+        hops = xp.empty(TRIAL_PAIRS)
+        steps = self.meet(u[trial].copy(), v[trial].copy(), hops) / TRIAL_PAIRS
+        if steps > CHEAP_MEETING_STEPS and self._sweep_steps(u, v, hops) < steps * len(u):
+            return super().distances(u, v)
+        self.device.map(
+            lambda block: self.meet(u[block], v[block], result[block]),
+            self.device.blocks(len(u), int(self.task_steps / max(steps, CHEAP_MEETING_STEPS))),
+            "distances",
+        )
+        return result
+
+    def _sweep_steps(self, u: Array, v: Array, typical_hops: Array) -> float:
+        """An estimate. A sweep visits a node once for each distinct distance from its sources."""
+        n_sources = min(len(self.device.distinct(end)) for end in (u, v))
+        visits = min(float(typical_hops.mean()) / 2, self.sweep_width, n_sources)
+        return -(-n_sources // self.sweep_width) * visits * len(self.backend.adjacency.indices)
