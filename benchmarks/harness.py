@@ -68,6 +68,12 @@ def best(call, *, repeats=3, before=None, warm_up=True):
     return min(times[warm_up:]), result
 
 
+def best_of_peer(call):
+    """As `best`, but a peer that takes over ten seconds runs once: it has no warming up to do."""
+    first, result = best(call, repeats=1, warm_up=False)
+    return (first, result) if first > 10 else best(call, warm_up=False)
+
+
 def peak_mib(call):
     """The most that one call has allocated at once, its result included."""
     tracemalloc.start()

@@ -1,7 +1,18 @@
 """The same jobs as users write them today, each in its fastest form."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import scipy.sparse as sp
+
+THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+
+
+def in_blocks(task, items, size):
+    """Run a SciPy expression over blocks of an array, on as many threads as gpulp has."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(task, (items[i : i + size] for i in range(0, len(items), size))))
 
 
 def degrees(matrix):

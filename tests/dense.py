@@ -42,6 +42,21 @@ def future(a, s):
     return _off_diagonal(a @ s + s @ a + s @ s)
 
 
+def katz(a, beta):
+    return _off_diagonal(np.linalg.inv(np.eye(len(a)) - beta * a))
+
+
+def rooted_pagerank(a, damping):
+    ranks = (1 - damping) * np.linalg.inv(np.eye(len(a)) - damping * over(a, a.sum(1)[:, None]))
+    return _off_diagonal(ranks + ranks.T)
+
+
+def rounded(scores):
+    """To 32 significant bits."""
+    fractions, exponents = np.frexp(scores)
+    return np.ldexp(np.rint(fractions * 2.0**32), exponents - 32)
+
+
 def _off_diagonal(matrix):
     return matrix * (1 - np.eye(len(matrix)))
 
@@ -76,6 +91,9 @@ def _plain(a, name):
         "lnb_aa": lambda: a * (_evidence(a) * inverse_log) @ a,
         "lnb_ra": lambda: a * over(_evidence(a), d) @ a,
         "lp": lambda: cn + 0.001 * cn @ a,
+        "l3": lambda: a * over(1, np.sqrt(d)) @ a * over(1, np.sqrt(d)) @ a,
+        "katz": lambda: katz(a, 0.5 / (np.linalg.eigvalsh(a)[-1] or 1)),
+        "rooted_pagerank": lambda: rooted_pagerank(a, 0.85),
     }
     return formulas[name]()
 

@@ -12,7 +12,7 @@ import gpulp
 from tests import dense
 from tests.graphs import EIGHT_NODES, SHAPES, all_pairs, build, hubs, published
 
-SIMPLE = [*dense.LOCAL, "sac:degree", "sac:clustering", "lp"]
+SIMPLE = [*dense.LOCAL, "sac:degree", "sac:clustering", "lp", "l3"]
 SFCN = [f"sfcn:cn:{c2}" for c2 in SIMPLE if c2 not in ("pa", "total_neighbors")]
 SFCN += ["sfcn:pa:ra", "sfcn:lp:hdi", "sfcn:sfcn:aa:cn:jaccard"]
 

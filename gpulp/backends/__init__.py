@@ -2,11 +2,13 @@
 
 from gpulp.backends.adjacency import Adjacency, Array
 from gpulp.backends.backend import Backend, PairFunction
+from gpulp.backends.cpu.device import CPU
 from gpulp.backends.device import Device
 from gpulp.backends.normaliser import Normaliser, Similarity
 from gpulp.backends.selection import choose_device, device_holding
 
 __all__ = [
+    "CPU",
     "Adjacency",
     "Array",
     "Backend",

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 # A NumPy or a CuPy array, whichever the device uses.
 Array: TypeAlias = Any
 
@@ -19,3 +21,19 @@ class Adjacency(NamedTuple):
 
     indptr: Array
     indices: Array
+
+
+def ranges(xp: Any, starts: Array, stops: Array) -> tuple[Array, Array]:
+    """All the numbers in some ranges, after the place of the range that each is from."""
+    lengths = stops - starts
+    places = xp.repeat(xp.arange(len(starts)), lengths)
+    return places, xp.arange(len(places)) + (stops - xp.cumsum(lengths))[places]
+
+
+def pair_keys(xp: Any, u: Array, v: Array) -> Array:
+    """An int64 for each unordered pair, which sorts by lower id and then by higher."""
+    return xp.minimum(u, v).astype(np.int64) << 32 | xp.maximum(u, v)
+
+
+def key_ends(keys: Array) -> tuple[Array, Array]:
+    return (keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)

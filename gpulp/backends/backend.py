@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from gpulp.backends.adjacency import Adjacency, Array
+from gpulp.backends.adjacency import Adjacency, Array, pair_keys, ranges
 from gpulp.backends.device import Device
 from gpulp.backends.normaliser import Similarity, normalise
+from gpulp.backends.scans import OverlapScan, Scan
 from gpulp.backends.searches import Searches
 from gpulp.errors import InputError
 
@@ -74,6 +75,20 @@ class Backend:
         upper = rows < columns
         return rows[upper], columns[upper]
 
+    def linked(self, u: Array, v: Array) -> Array:
+        """Whether each pair is an edge."""
+        return self.device.contains(self._edge_keys, pair_keys(self.xp, u, v))
+
+    @cached_property
+    def _edge_keys(self) -> Array:
+        return pair_keys(self.xp, *self.edges())
+
+    def neighbours(self, sources: Array) -> tuple[Array, Array]:
+        """The entries of the sources' rows: each one's place in `sources`, and its node."""
+        indptr, indices = self.adjacency
+        places, entries = ranges(self.xp, indptr[sources], indptr[sources + 1])
+        return places, indices[entries]
+
     def triangles(self) -> Array:
         """The number of triangles at each node."""
         u, v = self.edges()
@@ -112,6 +127,10 @@ class Backend:
             return similar_to_v + like_u.multiply(self.matrix[v]) @ ones
 
         return self._batched(values, self.path_counts)
+
+    def overlap_scan(self, similarity: Similarity) -> Scan:
+        """Prepare to go through the rows of a similarity."""
+        return OverlapScan(self, similarity)
 
     def similarity_rows(self, similarity: Similarity, sources: Array) -> Any:
         """The sources' sparse rows of a similarity, with zeros on the diagonal."""

@@ -1,5 +1,6 @@
 """What gpulp needs from a device, with defaults written over its array module."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from gpulp.backends.adjacency import MAX_EDGES, Adjacency, Array
+from gpulp.backends.adjacency import MAX_EDGES, Adjacency, Array, key_ends, pair_keys
 from gpulp.config import config_context, current_config
 from gpulp.errors import InputError
 from gpulp.progress import Progress
@@ -34,6 +35,8 @@ class Device(ABC):
     batch_pairs: int
     # The most elements that one step of array arithmetic should touch.
     block_elements: int
+    # The most steps that a call may spend on the rows of a term that is non-zero almost everywhere.
+    dense_steps: int
 
     @property
     @abstractmethod
@@ -81,6 +84,18 @@ class Device(ABC):
                 progress.reach(len(results))
         return results
 
+    def total(self, task: Callable[[Item], Array], items: Sequence[Item], label: str) -> Array:
+        """The sum of the tasks' integer arrays, added up as they come."""
+        lock, totals = threading.Lock(), []
+
+        def add(item: Item) -> None:
+            result = task(item)
+            with lock:
+                totals.append(result + totals.pop() if totals else result)
+
+        self.map(add, items, label)
+        return totals[0]
+
     def blocks(self, count: int, size: int | None = None) -> list[slice]:
         """Cut range(count) into slices of equal length."""
         size = max(1, self.block_elements if size is None else size)
@@ -114,6 +129,13 @@ class Device(ABC):
         """The sorted distinct values. Sorting is several times faster than NumPy's `unique`."""
         values = self.xp.sort(values)
         return values[self.run_starts(values)]
+
+    def contains(self, ordered: Array, values: Array) -> Array:
+        """Which values are in a sorted array."""
+        xp = self.xp
+        if not len(ordered):
+            return xp.zeros(len(values), bool)
+        return ordered[xp.minimum(xp.searchsorted(ordered, values), len(ordered) - 1)] == values
 
     def run_starts(self, values: Array) -> Array:
         """A mask of the elements that differ from the one before."""
@@ -150,8 +172,7 @@ class Device(ABC):
         xp = self.xp
         keep = u != v
         u, v = u[keep], v[keep]
-        keys = self.distinct(xp.minimum(u, v).astype(np.int64) << 32 | xp.maximum(u, v))
-        low, high = keys >> 32, keys & 0xFFFFFFFF
+        low, high = key_ends(self.distinct(pair_keys(xp, u, v)))
         ranks, indptr = self.rank(self.count(low, n_nodes) + self.count(high, n_nodes))
         low, high = ranks[low].astype(np.int64), ranks[high].astype(np.int64)
         keys = xp.sort(xp.concatenate([low << 32 | high, high << 32 | low]))

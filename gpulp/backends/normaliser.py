@@ -57,3 +57,8 @@ def normalise(
         return overlap
     smaller, larger = xp.minimum(first, second), xp.maximum(first, second)
     return ratio(xp, overlap, divisor(normaliser, smaller, larger, overlap))
+
+
+def factor(xp: Any, normaliser: Normaliser, degrees: Array) -> Array:
+    """For a normaliser that factors, the f with normalised overlap = f[u]·f[v]·overlap."""
+    return xp.sqrt(normalise(xp, normaliser, xp.ones_like(degrees), degrees, degrees))

@@ -16,12 +16,13 @@ from gpulp.indices.local import (
     Sorensen,
     TotalNeighbors,
 )
-from gpulp.indices.paths import LocalPath
+from gpulp.indices.paths import L3, Katz, LocalPath, RootedPageRank
 from gpulp.indices.sfcn import SFCN
 
 __all__ = [
     "CCPA",
     "KNLP",
+    "L3",
     "LNBAA",
     "LNBCN",
     "LNBRA",
@@ -35,10 +36,12 @@ __all__ = [
     "Index",
     "InverseDistance",
     "Jaccard",
+    "Katz",
     "LeichtHolmeNewman",
     "LocalPath",
     "PreferentialAttachment",
     "ResourceAllocation",
+    "RootedPageRank",
     "Salton",
     "Sorensen",
     "TotalNeighbors",

@@ -1,6 +1,7 @@
 """What an index is."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,10 @@ class Index(Spec, family="index"):
     def formula(self, graph: Graph) -> Term:
         """The score as a term, with node arrays in the order of `graph.nodes`."""
         raise InputError(f"{type(self).__name__} must define formula(self, graph)")
+
+    def details(self, graph: Graph) -> dict[str, Any]:
+        """More columns for `explain`: node arrays in the order of `graph.nodes`, or numbers."""
+        return {}
 
     def term(self, graph: Graph) -> Term:
         """The formula, bound to the graph."""

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 
+from gpulp.centralities import leading_eigenvalue
+from gpulp.errors import InputError
 from gpulp.graph import Graph
 from gpulp.indices.base import Index
-from gpulp.terms import Term, Walk
+from gpulp.terms import Ends, Series, Term, Walk
+
+MAX_LENGTH = 1000
 
 
 @dataclass(frozen=True)
@@ -15,3 +19,58 @@ class LocalPath(Index, names=("lp", "local_path")):
 
     def formula(self, graph: Graph) -> Term:
         return Walk((0, 1, self.epsilon))
+
+
+@dataclass(frozen=True)
+class L3(Index):
+    """Walks of three steps, each divided by sqrt(d_a d_b) of its two inner nodes."""
+
+    def formula(self, graph: Graph) -> Term:
+        return Walk((0, 0, 1), weight=graph.degrees**-0.5)
+
+
+@dataclass(frozen=True)
+class Katz(Index):
+    """The sum over l of beta^l A^l[u, v], up to `length` if that is given.
+
+    `beta` defaults to half of 1 / λ, where λ is the largest eigenvalue of A.
+    """
+
+    beta: float | None = None
+    length: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.beta is not None and self.beta <= 0:
+            raise InputError(f"beta of katz must be above 0, not {self.beta}")
+        if self.length is not None and not 1 <= self.length <= MAX_LENGTH:
+            raise InputError(f"length of katz must be from 1 to {MAX_LENGTH:,}, not {self.length}")
+
+    def formula(self, graph: Graph) -> Term:
+        beta = self.beta or 0.5 / (leading_eigenvalue(graph) or 1)
+        steps = graph.xp.full(graph.n_nodes, beta)
+        if self.length:
+            return Walk((beta,) * self.length, weight=steps)
+        if (radius := beta * leading_eigenvalue(graph)) >= 1 - 1e-12:
+            raise InputError(
+                f"katz diverges on this graph for beta={beta:g}: beta must be below 1 / λ = "
+                f"{beta / radius:.6g}, unless a length is given"
+            )
+        return beta * Series(steps, radius)
+
+
+@dataclass(frozen=True)
+class RootedPageRank(Index, names=("rooted_pagerank",)):
+    """π_u(v) + π_v(u), where π_u is PageRank with every restart at u."""
+
+    damping: float = 0.85
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.damping < 1:
+            raise InputError(f"damping must be at least 0 and below 1, not {self.damping}")
+
+    def formula(self, graph: Graph) -> Term:
+        share = 1 / graph.xp.maximum(graph.degrees, 1)
+        first_step = Ends(self.damping * (1 - self.damping) * share, "sum")
+        return first_step * Series(self.damping * share, self.damping)

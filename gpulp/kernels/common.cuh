@@ -10,6 +10,19 @@ constexpr int WARPS = BLOCK / WARP;
 // Shared memory: one cell for each warp, then whatever the launch asked for.
 extern __shared__ double shared_cells[];
 
+// Whether a value is in the sorted range [low, high) of an array.
+template <class T>
+__device__ bool contains(const T* values, int low, int high, T value) {
+    while (low < high) {
+        const int middle = low + (high - low) / 2;
+        const T found = values[middle];
+        if (found == value) return true;
+        if (found < value) low = middle + 1;
+        else high = middle;
+    }
+    return false;
+}
+
 // CSR arrays with sorted rows. Nodes are numbered by falling degree.
 struct Graph {
     const int* indptr;
@@ -18,15 +31,7 @@ struct Graph {
     __device__ int degree(int node) const { return indptr[node + 1] - indptr[node]; }
 
     __device__ bool linked(int node, int other) const {
-        int low = indptr[node], high = indptr[node + 1];
-        while (low < high) {
-            const int middle = low + (high - low) / 2;
-            const int found = indices[middle];
-            if (found == other) return true;
-            if (found < other) low = middle + 1;
-            else high = middle;
-        }
-        return false;
+        return contains(indices, indptr[node], indptr[node + 1], other);
     }
 
     // Share a row among `threads` threads, of which this is number `thread`.
@@ -86,6 +91,18 @@ __device__ void block_paths(Graph graph, int node, long long n_hubs, Visit visit
         const int z = graph.indices[entry];
         graph.neighbours(z, lane_id(), WARP, [&](int y) { visit(z, y); });
     }
+}
+
+// Add the node's row of A W A to `sums`. The whole block must call this; it is also a barrier.
+__device__ inline void add_paths(Graph graph, int node, long long n_hubs, const double* weight,
+                                 double* sums) {
+    block_paths(graph, node, n_hubs, [&](int z, int y) { atomicAdd(sums + y, weight[z]); });
+    __syncthreads();
+}
+
+// Read a cell and leave 0, so that of all the paths to a node exactly one gets its sum.
+__device__ inline double take(double* cell) {
+    return __longlong_as_double(atomicExch(reinterpret_cast<unsigned long long*>(cell), 0ull));
 }
 
 // An overlap divided as gpulp.Normaliser defines, between ends whose degrees are above 0.

@@ -10,11 +10,6 @@
 //
 // Provides: futures<false> futures<true>
 
-// Read a cell and leave 0, so that of all the paths to a node exactly one gets its sum.
-__device__ inline double take(double* cell) {
-    return __longlong_as_double(atomicExch(reinterpret_cast<unsigned long long*>(cell), 0ull));
-}
-
 template <bool COUNTED>
 __global__ void futures(const int* indptr, const int* indices, long long n_nodes, long long n_hubs,
                         const int* sources, const int* targets, const long long* starts,
@@ -29,15 +24,11 @@ __global__ void futures(const int* indptr, const int* indices, long long n_nodes
     const auto similarity = [&](double overlap, int node, int y) {
         return y == node ? 0.0 : normalised(normaliser, overlap, graph.degree(node), graph.degree(y));
     };
-    const auto add_up = [&](int node) {
-        block_paths(graph, node, n_hubs, [&](int z, int y) { atomicAdd(sums + y, weight[z]); });
-        __syncthreads();
-    };
 
     for (long long item = next_item(counter); item < n_items; item = next_item(counter)) {
         const long long first = starts[item], stop = starts[item + 1];
         const int source = sources[first];
-        add_up(source);
+        add_paths(graph, source, n_hubs, weight, sums);
         block_paths(graph, source, n_hubs, [&](int, int y) {
             const double overlap = take(sums + y);
             if (overlap != 0) spread[y] = similarity(overlap, source, y);
@@ -61,7 +52,7 @@ __global__ void futures(const int* indptr, const int* indices, long long n_nodes
             target = targets[pair];
             total = 0;
             if (COUNTED || path_counts[target] > warp_paths_limit) {
-                if (COUNTED) add_up(target);
+                if (COUNTED) add_paths(graph, target, n_hubs, weight, sums);
                 graph.neighbours(target, threadIdx.x, BLOCK, step);
                 block_paths(graph, target, n_hubs, path);
                 total = block_sum(total);

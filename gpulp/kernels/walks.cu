@@ -14,8 +14,7 @@ __global__ void walks(const int* indptr, const int* indices, long long n_nodes, 
     double* reached = scratch + blockIdx.x * n_nodes;
     for (long long item = next_item(counter); item < n_items; item = next_item(counter)) {
         const int source = sources[starts[item]];
-        block_paths(graph, source, n_hubs, [&](int z, int y) { atomicAdd(reached + y, weight[z]); });
-        __syncthreads();
+        add_paths(graph, source, n_hubs, weight, reached);
         for (long long pair = starts[item] + warp_id(); pair < starts[item + 1]; pair += WARPS) {
             const int target = targets[pair];
             double total = 0;

@@ -1,5 +1,7 @@
 """The calls that put indices to work on a graph."""
 
+from gpulp.scoring.best import recommend, top_k
+from gpulp.scoring.explanation import explain
 from gpulp.scoring.pairs import score
 
-__all__ = ["score"]
+__all__ = ["explain", "recommend", "score", "top_k"]

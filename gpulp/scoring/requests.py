@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
+from gpulp.backends import Array
 from gpulp.errors import InputError
-from gpulp.graph import Graph
+from gpulp.graph import Graph, columns
+from gpulp.graph.tables import Pairs, read_pairs
 from gpulp.indices import Index
 from gpulp.terms import Plan
+from gpulp.terms.scan import TermRows
 
 IndexLike: TypeAlias = Index | str
 
@@ -46,3 +49,24 @@ def check_graph(graph: Any) -> None:
             f"graph must be a gpulp.Graph, not a {type(graph).__name__}; build one with "
             "gpulp.Graph(edges) or gpulp.read_graph(path)"
         )
+
+
+def term_rows(graph: Graph, index: Index) -> TermRows:
+    def prepare() -> TermRows:
+        return TermRows(graph.backend, index.term(graph))
+
+    return graph.cached((TermRows, index), prepare) if index.is_constant else prepare()
+
+
+def pair_ids(graph: Graph, pairs: Any, what: str) -> tuple[Array, Array]:
+    """The ids of both ends of some pairs, which errors call `what`."""
+    rows = read_pairs(pairs, what)
+    u, v, complete = graph.labels.find(rows.first, rows.second)
+    if not complete:
+        raise InputError(graph.absent(rows, int(((u | v) < 0).argmax()), what))
+    return u, v
+
+
+def node_ids(graph: Graph, labels: Any, what: str) -> Array:
+    column = columns.from_any(labels, what)
+    return pair_ids(graph, Pairs(column, column), what)[0]

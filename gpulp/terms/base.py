@@ -12,6 +12,10 @@ from gpulp.backends.normaliser import ratio
 from gpulp.errors import InputError, check_choice, check_number, shown
 from gpulp.graph import Graph
 
+# Maps int32 source ids to a dense float64 array with a row for each. Rows are columns in memory
+# where possible, as a sparse-times-dense product leaves them.
+RowFunction = Callable[[Array], Array]
+
 
 class Term:
     """A symmetric value for every pair of nodes. Terms and numbers combine with + - * and /.
@@ -29,6 +33,35 @@ class Term:
     def at_pairs(self, backend: Backend) -> PairFunction:
         """Prepare to compute the term at pairs. A node paired with itself gets 0."""
         raise NotImplementedError
+
+    def rows(self, backend: Backend) -> RowFunction:
+        """Prepare to compute whole rows of the term. What the diagonal holds is left open."""
+        at_pairs, xp, n_nodes = self.at_pairs(backend), backend.xp, backend.n_nodes
+
+        def values(sources: Array) -> Array:
+            targets = xp.repeat(xp.arange(n_nodes, dtype=np.int32), len(sources))
+            return at_pairs(xp.tile(sources, n_nodes), targets).reshape(n_nodes, -1).T
+
+        return values
+
+    @property
+    def reach(self) -> int | None:
+        """The most hops between the ends of a non-zero value, or None if there is no limit."""
+        return None
+
+    @property
+    def passes(self) -> int:
+        """About how many passes over the graph's edges one of `rows` takes."""
+        return 1
+
+    def bounds(self, backend: Backend) -> tuple[Array, Array]:
+        """For each node, values that its row does not go below and above."""
+        above = backend.xp.full(backend.n_nodes, np.inf)
+        return -above, above
+
+    def contributions(self, backend: Backend, u: int, v: int) -> Array | None:
+        """What each node adds to the value at (u, v), or None if the value is no such sum."""
+        return None
 
     def leaves(self) -> Iterator["Term"]:
         """The terms under all the arithmetic."""
@@ -63,12 +96,19 @@ class Term:
         return Arithmetic.of(other, "/", self)
 
     def __neg__(self) -> "Term":
-        return Arithmetic.of(0, "-", self)
+        return Arithmetic.of(-1, "*", self)
 
 
 @dataclass(frozen=True, eq=False)
 class Constant(Term):
     value: float
+
+    @property
+    def reach(self) -> int | None:
+        return None if self.value else 0
+
+    def bounds(self, backend: Backend) -> tuple[Array, Array]:
+        return (backend.xp.full(backend.n_nodes, self.value),) * 2
 
     def leaves(self) -> Iterator[Term]:
         yield from ()
@@ -90,12 +130,39 @@ class Arithmetic(Term):
     def bind(self, graph: Graph) -> Term:
         return replace(self, left=self.left.bind(graph), right=self.right.bind(graph))
 
+    @property
+    def reach(self) -> int | None:
+        left, right = self.left.reach, self.right.reach
+        if self.operator in "*/":
+            return min((reach for reach in (left, right) if reach is not None), default=None)
+        return None if left is None or right is None else max(left, right)
+
+    def bounds(self, backend: Backend) -> tuple[Array, Array]:
+        if self.operator == "/":
+            return super().bounds(backend)
+        (a, b), (c, d) = self.left.bounds(backend), self.right.bounds(backend)
+        if self.operator == "*":
+            return product_bounds(backend.xp, (a, b), (c, d))
+        return (a + c, b + d) if self.operator == "+" else (a - d, b - c)
+
+    def contributions(self, backend: Backend, u: int, v: int) -> Array | None:
+        fixed = [isinstance(side, Constant) for side in (self.left, self.right)]
+        if fixed not in _LINEAR[self.operator]:
+            return None
+        left, right = (
+            side.value if isinstance(side, Constant) else side.contributions(backend, u, v)
+            for side in (self.left, self.right)
+        )
+        return None if left is None or right is None else self._apply(backend.xp, left, right)
+
     def leaves(self) -> Iterator[Term]:
         yield from self.left.leaves()
         yield from self.right.leaves()
 
     def combine(self, xp: Any, value_of: Callable[[Term], Array]) -> Array:
-        left, right = self.left.combine(xp, value_of), self.right.combine(xp, value_of)
+        return self._apply(xp, self.left.combine(xp, value_of), self.right.combine(xp, value_of))
+
+    def _apply(self, xp: Any, left: Array, right: Array) -> Array:
         if self.operator == "/":
             return ratio(xp, left, xp.asarray(right))
         if self.operator == "*":
@@ -103,6 +170,13 @@ class Arithmetic(Term):
         return left + right if self.operator == "+" else left - right
 
 
+# For each operator, which sides may be constants if a sum over nodes is to stay one.
+_LINEAR = {
+    "+": [[False, False]],
+    "-": [[False, False]],
+    "*": [[True, False], [False, True]],
+    "/": [[False, True]],
+}
 _JOINS = {"sum": "add", "product": "multiply", "min": "minimum", "max": "maximum"}
 
 
@@ -120,6 +194,29 @@ class Ends(Term):
     def at_pairs(self, backend: Backend) -> PairFunction:
         join = getattr(backend.xp, _JOINS[self.join])
         return lambda u, v: join(self.values.take(u), self.values.take(v)) * (u != v)
+
+    def rows(self, backend: Backend) -> RowFunction:
+        join = getattr(backend.xp, _JOINS[self.join])
+        return lambda sources: join(self.values[:, None], self.values[sources]).T
+
+    @property
+    def passes(self) -> int:
+        return 0
+
+    def bounds(self, backend: Backend) -> tuple[Array, Array]:
+        xp = backend.xp
+        join = getattr(xp, _JOINS[self.join])
+        first, second = join(self.values, self.values.min()), join(self.values, self.values.max())
+        return xp.minimum(first, second), xp.maximum(first, second)
+
+
+def product_bounds(
+    xp: Any, left: tuple[Array, Array], right: tuple[Array, Array]
+) -> tuple[Array, Array]:
+    """The bounds of a product, where 0 times an open bound is 0."""
+    with np.errstate(all="ignore"):
+        corners = xp.stack([xp.where((a == 0) | (b == 0), 0.0, a * b) for a in left for b in right])
+    return corners.min(axis=0), corners.max(axis=0)
 
 
 def node_array(graph: Graph, values: Any, what: str, min_degree: int) -> Array:

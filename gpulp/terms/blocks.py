@@ -1,14 +1,13 @@
-"""Entries of a symmetric matrix that is only known by its product with dense blocks.
+"""Dense blocks with a column for each source, and entries of a symmetric term through them.
 
 Each distinct source costs a few passes over the graph, however many pairs it has. This suits terms
 that are non-zero almost everywhere.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from gpulp.backends import Array, Backend, PairFunction
+from gpulp.terms.base import RowFunction
 
 # Dense arrays that are alive at once during a product.
 ARRAYS_PER_BLOCK = 8
@@ -16,7 +15,7 @@ ARRAYS_PER_BLOCK = 8
 CPU_COLUMNS = 32
 
 
-def at_pairs(backend: Backend, apply: Callable[[Array], Array]) -> PairFunction:
+def at_pairs(backend: Backend, rows: RowFunction) -> PairFunction:
     xp, device, n_nodes = backend.xp, backend.device, backend.n_nodes
 
     def values(u: Array, v: Array) -> Array:
@@ -35,8 +34,9 @@ def at_pairs(backend: Backend, apply: Callable[[Array], Array]) -> PairFunction:
 
         def fill(block: slice) -> None:
             pairs = slice(starts[block.start], starts[block.stop])
-            product = apply(unit_columns(backend, distinct[block]))
-            result[live[pairs]] = product[targets[pairs], numbers[pairs] - block.start]
+            result[live[pairs]] = rows(distinct[block])[
+                numbers[pairs] - block.start, targets[pairs]
+            ]
 
         device.map(fill, device.blocks(len(distinct), block_width(backend)), "scoring")
         return result
@@ -51,7 +51,14 @@ def block_width(backend: Backend) -> int:
     return max(1, min(fitting, max(CPU_COLUMNS, device.block_elements // n_nodes)))
 
 
-def unit_columns(backend: Backend, sources: Array) -> Array:
-    block = backend.xp.zeros((backend.n_nodes, len(sources)), np.float64)
-    block[sources, backend.xp.arange(len(sources))] = 1.0
+def neighbour_columns(backend: Backend, sources: Array) -> Array:
+    """The sources' columns of A."""
+    block = backend.xp.zeros((backend.n_nodes, len(sources)))
+    places, nodes = backend.neighbours(sources)
+    block[nodes, places] = 1.0
     return block
+
+
+def neighbour_flags(backend: Backend, node: int) -> Array:
+    """One node's column of A."""
+    return neighbour_columns(backend, backend.xp.full(1, node, np.int32))[:, 0]

@@ -2,17 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
 
 from gpulp.backends import Array, Backend, PairFunction
+from gpulp.backends.normaliser import PLAIN, divisor, factor, ratio
 from gpulp.errors import InputError
 from gpulp.graph import Graph
 from gpulp.terms import blocks
-from gpulp.terms.base import Term
+from gpulp.terms.base import RowFunction, Term
 from gpulp.terms.overlap import Overlap
 from gpulp.terms.walk import Walk
 
 # What is left of a sum, as a share of the part taken out of it, when the two were equal.
 ROUNDING_NOISE = 1e-13
+# Rows of S that are fuller than this are stored dense, which BLAS multiplies much faster.
+DENSE_SHARE = 0.15
+BYTES_PER_STORED_ENTRY = 8 / DENSE_SHARE
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,21 +41,104 @@ class Future(Term):
     def at_pairs(self, backend: Backend) -> PairFunction:
         if isinstance(self.similarity, Overlap):
             return backend.futures(self.similarity.similarity)
-        assert isinstance(self.similarity, Walk)
-        return blocks.at_pairs(backend, _product(backend, self.similarity))
+        return blocks.at_pairs(backend, self.rows(backend))
+
+    def rows(self, backend: Backend) -> RowFunction:
+        similar_rows, times_similar = self.similarity.rows(backend), self._multiplier(backend)
+        if times_similar is None:
+            return super().rows(backend)
+
+        def values(sources: Array) -> Array:
+            similar = similar_rows(sources).T
+            similar[sources, backend.xp.arange(len(sources))] = 0.0
+            total = backend.times(similar)
+            similar += blocks.neighbour_columns(backend, sources)
+            total += times_similar(similar)
+            return total.T
+
+        return values
+
+    @property
+    def reach(self) -> int:
+        return 2 * (self.similarity.reach or 0)
+
+    @property
+    def passes(self) -> int:
+        return 1 + self.similarity.passes + self.reach // 2
+
+    def bounds(self, backend: Backend) -> tuple[Array, Array]:
+        # |M[u]·M[v]| is at most the sum over y of |M[u, y]| times the largest entry in y's row.
+        xp = backend.xp
+        low, high = self.similarity.bounds(backend)
+        largest = xp.maximum(-low, high)
+        walk, scale = _majorant(backend, self.similarity)
+        through_similar = scale * walk.apply(backend, (1 + largest)[:, None])[:, 0]
+        total = backend.neighbour_sums(largest) + through_similar
+        return -total if bool((low < 0).any()) else xp.zeros_like(total), total
+
+    def contributions(self, backend: Backend, u: int, v: int) -> Array:
+        ends = backend.xp.asarray(np.array([u, v], np.int32))
+        like_u, like_v = self.similarity.rows(backend)(ends)
+        like_u[u] = like_v[v] = 0.0
+        near_u, near_v = blocks.neighbour_columns(backend, ends).T
+        return near_u * like_v + like_u * near_v + like_u * like_v
+
+    def _multiplier(self, backend: Backend) -> Callable[[Array], Array] | None:
+        """S times a dense block: as a chain of products with A, or by storing S if that fits."""
+        if isinstance(self.similarity, Walk):
+            return _chain(backend, self.similarity, None)
+        assert isinstance(self.similarity, Overlap)
+        weight, normaliser = self.similarity.similarity
+        if normaliser.factors:
+            scale = None if normaliser == PLAIN else factor(backend.xp, normaliser, backend.degrees)
+            return _chain(backend, Walk((0, 1), weight), scale)
+        return _stored(backend, self.similarity)
 
 
-def _product(backend: Backend, walk: Walk) -> Callable[[Array], Array]:
-    """The future term times a dense block, where S counts walks."""
+def _chain(backend: Backend, walk: Walk, scale: Array | None) -> Callable[[Array], Array]:
+    """For S = scale·walk·scale less its diagonal. The function overwrites its argument."""
     diagonal = walk.diagonal(backend)[:, None]
 
-    def similar(block: Array) -> Array:
-        closed = diagonal * block
-        product = walk.apply(backend, block) - closed
-        return backend.xp.where(abs(product) <= ROUNDING_NOISE * abs(closed), 0.0, product)
+    def times(block: Array) -> Array:
+        if scale is not None:
+            block *= scale[:, None]
+        product = walk.apply(backend, block)
+        block *= diagonal
+        product -= block
+        block *= ROUNDING_NOISE
+        product *= abs(product) > abs(block)
+        if scale is not None:
+            product *= scale[:, None]
+        return product
 
-    def product(block: Array) -> Array:
-        once = similar(block)
-        return backend.times(once) + similar(backend.times(block) + once)
+    return times
 
-    return product
+
+def _stored(backend: Backend, overlap: Overlap) -> Callable[[Array], Array] | None:
+    xp, device, n_nodes = backend.xp, backend.device, backend.n_nodes
+    most_entries = float(xp.minimum(backend.path_counts, n_nodes).sum())
+    if most_entries * BYTES_PER_STORED_ENTRY > device.budget() // 4:
+        return None
+    nodes = xp.arange(n_nodes, dtype=np.int32)
+
+    def store(part: slice) -> Any:
+        rows = backend.similarity_rows(overlap.similarity, nodes[part])
+        return rows.toarray() if rows.nnz > DENSE_SHARE * rows.shape[0] * n_nodes else rows
+
+    parts = device.batches(backend.path_counts, backend.product_limit())
+    stored = device.map(store, parts)
+    return lambda block: xp.concatenate([rows @ block for rows in stored])
+
+
+def _majorant(backend: Backend, similarity: Term) -> tuple[Walk, Array]:
+    """A walk and a scale for its rows, whose product is at least |S| everywhere."""
+    xp = backend.xp
+    assert isinstance(similarity, Overlap | Walk)
+    weight, one = abs(backend.weight_or_ones(similarity.weight)), xp.ones(backend.n_nodes)
+    if isinstance(similarity, Walk):
+        return Walk(tuple(map(abs, similarity.coefficients)), weight), one
+    # The divisor is least against a partner with one link.
+    by = similarity.normaliser
+    return Walk((0, 1), weight), ratio(
+        xp, one, divisor(by, one, xp.maximum(backend.degrees, 1), one)
+    )

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 
 from gpulp.backends import Array, Backend, Normaliser, PairFunction, Similarity
-from gpulp.backends.normaliser import PLAIN
+from gpulp.backends.normaliser import PLAIN, divisor, normalise, ratio
 from gpulp.errors import InputError, check_number, shown
 from gpulp.graph import Graph
-from gpulp.terms.base import Term, node_array
+from gpulp.terms.base import RowFunction, Term, node_array
+from gpulp.terms.blocks import neighbour_flags
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,45 @@ class Overlap(Term):
     def at_pairs(self, backend: Backend) -> PairFunction:
         overlaps = backend.overlaps([self.similarity])
         return lambda u, v: overlaps(u, v)[:, 0]
+
+    def rows(self, backend: Backend) -> RowFunction:
+        def values(sources: Array) -> Array:
+            block = backend.xp.zeros((backend.n_nodes, len(sources)))
+            for part in backend.device.batches(
+                backend.path_counts[sources], backend.product_limit()
+            ):
+                rows = backend.similarity_rows(self.similarity, sources[part])
+                block[rows.indices, part.start + backend.entry_rows(rows.indptr)] = rows.data
+            return block.T
+
+        return values
+
+    @property
+    def reach(self) -> int:
+        return 2
+
+    @property
+    def passes(self) -> int:
+        return 0
+
+    def bounds(self, backend: Backend) -> tuple[Array, Array]:
+        xp, degrees = backend.xp, backend.degrees
+        if self.weight is None:
+            # A twin scores highest: no partner can share more, or have fewer links if it does.
+            return xp.zeros_like(degrees), normalise(xp, self.normaliser, degrees, degrees, degrees)
+        low, high = (
+            backend.neighbour_sums(side(self.weight, 0.0)) for side in (xp.minimum, xp.maximum)
+        )
+        one = xp.ones_like(degrees)
+        scale = normalise(xp, self.normaliser, one, degrees, one)
+        return low * scale, high * scale
+
+    def contributions(self, backend: Backend, u: int, v: int) -> Array:
+        xp, degrees = backend.xp, backend.degrees
+        common = neighbour_flags(backend, u) * neighbour_flags(backend, v)
+        ends = degrees[u], degrees[v]
+        by = divisor(self.normaliser, xp.minimum(*ends), xp.maximum(*ends), common.sum())
+        return ratio(xp, common * backend.weight_or_ones(self.weight), xp.asarray(by))
 
     def _checked_normaliser(self) -> Normaliser:
         """Kernels rely on a divisor that is above 0 wherever there is a common neighbour."""

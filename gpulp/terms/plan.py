@@ -41,10 +41,17 @@ class Plan:
         self.bytes_per_pair = 48 + 16 * len(self._columns) + 8 * len(self._prepared)
 
     def __call__(self, u: Array, v: Array) -> Array:
-        xp, device = self._backend.xp, self._backend.device
+        xp = self._backend.xp
         out = self._fused(u, v) if self._fused else xp.empty((len(u), len(self._terms)))
         if not self._unfinished:
             return out
+        with np.errstate(all="ignore"):
+            self._finish(u, v, out)
+        return xp.ascontiguousarray(out[:, : len(self._terms)])
+
+    def _finish(self, u: Array, v: Array, out: Array) -> None:
+        """Fill the columns of the terms that are more than one overlap."""
+        xp, device = self._backend.xp, self._backend.device
         # Node values are cheap and local, so they are computed block by block, in the cache.
         whole = {
             leaf: at(u, v) for leaf, at in self._prepared.items() if not isinstance(leaf, Ends)
@@ -59,15 +66,13 @@ class Plan:
                     else self._prepared[leaf](u[block], v[block])
                 )
 
-            with np.errstate(all="ignore"):
-                columns = [self._terms[k].combine(xp, value_of) for k in self._unfinished]
+            columns = [self._terms[k].combine(xp, value_of) for k in self._unfinished]
             distinct = u[block] != v[block]
             columns = [xp.where(distinct, column, 0.0) for column in columns]
             for k, column in zip(self._unfinished, columns, strict=True):
                 out[block, k] = checked_finite(xp, column)
 
         device.map(finish, device.blocks(len(u)))
-        return xp.ascontiguousarray(out[:, : len(self._terms)])
 
 
 def checked_finite(xp: Any, scores: Array) -> Array:

@@ -6,7 +6,7 @@ from gpulp.backends import Array, Backend, PairFunction
 from gpulp.errors import InputError, check_number
 from gpulp.graph import Graph
 from gpulp.terms import blocks
-from gpulp.terms.base import Term, node_array
+from gpulp.terms.base import RowFunction, Term, node_array
 from gpulp.terms.overlap import Overlap
 
 
@@ -28,30 +28,74 @@ class Walk(Term):
         return replace(self, coefficients=coefficients, weight=weight)
 
     def at_pairs(self, backend: Backend) -> PairFunction:
-        match self.coefficients:
-            case (0, two, three):
-                return backend.walks(self.weight, two, three)
-        return blocks.at_pairs(backend, lambda block: self.apply(backend, block))
+        if self.reach > 3:
+            return blocks.at_pairs(backend, self.rows(backend))
+        one, two, three = self._first_three
+        longer = backend.walks(self.weight, two, three)
+        return (lambda u, v: longer(u, v) + one * backend.linked(u, v)) if one else longer
+
+    def rows(self, backend: Backend) -> RowFunction:
+        return lambda sources: self._continue(backend, blocks.neighbour_columns(backend, sources)).T
+
+    @property
+    def reach(self) -> int:
+        return len(self.coefficients)
+
+    @property
+    def passes(self) -> int:
+        return len(self.coefficients) - 1
+
+    def bounds(self, backend: Backend) -> tuple[Array, Array]:
+        # Whatever the other end is, the last step reaches it at most once.
+        xp, weight = backend.xp, backend.weight_or_ones(self.weight)
+        total, walks = xp.zeros(backend.n_nodes), xp.ones(backend.n_nodes)
+        for coefficient in self.coefficients:
+            total += abs(coefficient) * walks
+            walks = backend.neighbour_sums(abs(weight) * walks)
+        is_signed = min(self.coefficients) < 0 or bool((weight < 0).any())
+        return -total if is_signed else xp.zeros_like(total), total
+
+    def contributions(self, backend: Backend, u: int, v: int) -> Array | None:
+        """A walk of three steps is shared equally by its two inner nodes."""
+        one, two, three = self._first_three
+        if one or self.reach > 3:
+            return None
+        near_u, near_v = blocks.neighbour_flags(backend, u), blocks.neighbour_flags(backend, v)
+        weight = backend.weight_or_ones(self.weight)
+        onward_u, onward_v = (backend.neighbour_sums(weight * near) for near in (near_u, near_v))
+        return weight * (
+            two * near_u * near_v + three / 2 * (near_u * onward_v + near_v * onward_u)
+        )
 
     def apply(self, backend: Backend, block: Array) -> Array:
         """The product of the term's matrix, diagonal included, with a dense block."""
-        total = backend.xp.zeros_like(block)
+        return self._continue(backend, backend.times(block))
+
+    def _continue(self, backend: Backend, block: Array) -> Array:
+        """Sum the walks whose first step is in `block`, which is overwritten."""
+        total = None
         for step, coefficient in enumerate(self.coefficients):
-            if step and self.weight is not None:
-                block *= self.weight[:, None]
-            block = backend.times(block)
+            if step:
+                if self.weight is not None:
+                    block *= self.weight[:, None]
+                block = backend.times(block)
             if coefficient:
-                total += coefficient * block
-        return total
+                part = block if coefficient == 1 and step == self.passes else coefficient * block
+                total = part if total is None else backend.xp.add(total, part, out=total)
+        return backend.xp.zeros_like(block) if total is None else total
+
+    @property
+    def _first_three(self) -> tuple[float, ...]:
+        return (*self.coefficients, 0.0, 0.0)[:3]
 
     def diagonal(self, backend: Backend) -> Array:
         """The closed walks at each node. Requires walks of at most three steps."""
-        _, two, three = (*self.coefficients, 0.0, 0.0)[:3]
+        _, two, three = self._first_three
         weight = backend.weight_or_ones(self.weight)
-        u, v = backend.edges()
-        shared = Overlap(self.weight).at_pairs(backend)(u, v)
-        closed = sum(
-            backend.device.count(end, backend.n_nodes, shared * weight[other])
-            for end, other in ((u, v), (v, u))
-        )
-        return two * backend.neighbour_sums(weight) + three * closed
+        closed = two * backend.neighbour_sums(weight)
+        if three:
+            u, v = backend.edges()
+            shared = three * Overlap(self.weight).at_pairs(backend)(u, v)
+            for end, other in ((u, v), (v, u)):
+                closed += backend.device.count(end, backend.n_nodes, shared * weight[other])
+        return closed

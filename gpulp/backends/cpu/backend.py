@@ -9,9 +9,10 @@ from gpulp.backends.adjacency import Adjacency, Array
 from gpulp.backends.backend import Backend, PairFunction
 from gpulp.backends.cpu import futures, overlaps, sieve, walks
 from gpulp.backends.cpu.folding import fold
-from gpulp.backends.cpu.jit import Rows, kernel, row
+from gpulp.backends.cpu.jit import Rows, first_from, kernel, row
 from gpulp.backends.device import Device
 from gpulp.backends.normaliser import PLAIN, Similarity
+from gpulp.backends.scans import Scan
 from gpulp.backends.searches import Searches
 
 
@@ -36,8 +37,19 @@ class CpuBackend(Backend):
         _neighbour_sums(self.rows, values, sums)
         return sums
 
+    def linked(self, u: Array, v: Array) -> Array:
+        found = np.empty(len(u), bool)
+        parts = self.device.blocks(len(u))
+        self.device.map(lambda part: _linked(self.rows, u[part], v[part], found[part]), parts)
+        return found
+
     def overlaps(self, similarities: Sequence[Similarity]) -> PairFunction:
         return overlaps.prepare(self, self.rows, lambda: self.signatures, similarities)
+
+    def overlap_scan(self, similarity: Similarity) -> Scan:
+        from gpulp.backends.cpu.scans import CpuOverlapScan
+
+        return CpuOverlapScan(self, similarity)
 
     def walks(self, weight: Array | None, two: float, three: float) -> PairFunction:
         folded = fold(self, self.rows, by_degree=False)
@@ -55,3 +67,11 @@ def _neighbour_sums(rows: Rows, values: Array, sums: Array) -> None:
         for neighbour in row(rows, node):
             total += values[neighbour]
         sums[node] = total
+
+
+@kernel
+def _linked(rows: Rows, u: Array, v: Array, found: Array) -> None:
+    for i in range(len(u)):
+        shorter, other = row(rows, max(u[i], v[i])), min(u[i], v[i])
+        place = first_from(shorter, other)
+        found[i] = place < len(shorter) and shorter[place] == other

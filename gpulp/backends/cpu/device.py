@@ -17,6 +17,7 @@ class CpuDevice(Device):
     xp = np
     batch_pairs = 1 << 22
     block_elements = 1 << 17
+    dense_steps = 2 * 10**10
 
     @property
     def sparse(self) -> Any:

@@ -16,7 +16,7 @@ from gpulp.backends.cpu.folding import Folded
 from gpulp.backends.cpu.grouping import PLACE, SOURCE, TARGET, group_end
 from gpulp.backends.cpu.jit import inlined, kernel, normalised, prefetch, row
 from gpulp.backends.cpu.spreading import by_source
-from gpulp.backends.normaliser import Normaliser, Similarity, normalise
+from gpulp.backends.normaliser import Normaliser, Similarity, factor
 
 
 class Space(NamedTuple):
@@ -37,10 +37,7 @@ def prepare(backend: Backend, graph: Folded, paths: Array, similarity: Similarit
     """Implements `Backend.futures`."""
     weight, normaliser = backend.weight_or_ones(similarity.weight), similarity.normaliser
     n_nodes, width, factors = backend.n_nodes, len(graph.degrees), normaliser.factors
-    # Where the normaliser factors, S[u, y] = scale[u]·scale[y]·overlap.
-    scale = np.ones(width)
-    if factors:
-        scale = np.sqrt(normalise(np, normaliser, scale, graph.degrees, graph.degrees))
+    scale = factor(np, normaliser, graph.degrees) if factors else np.ones(width)
 
     def make_space() -> Space:
         return Space(

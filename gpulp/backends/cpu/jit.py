@@ -31,6 +31,11 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function that kernels call, and that is too large or too rare to inline."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
 class Rows(NamedTuple):
     """CSR arrays as kernels take them: ids are unsigned, which spares a test for negative ones."""
 
@@ -106,6 +111,16 @@ def opaque(typing: Any, counter: Any) -> Any:
 
 
 @intrinsic
+def bits_of(typing: Any, value: Any) -> Any:
+    """The bits of a float, as an integer."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], ir.IntType(64))
+
+    return types.int64(types.float64), generate
+
+
+@intrinsic
 def lowest_bit(typing: Any, word: Any) -> Any:
     """The position of the lowest bit that is set, and 64 if there is none."""
 
@@ -113,3 +128,14 @@ def lowest_bit(typing: Any, word: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.false_bit)
 
     return types.int64(types.uint64), generate
+
+
+@inlined
+def first_from(ordered: Array, value: int) -> int:
+    """The place of the first element that is not below `value`, by bisection without branches."""
+    low, size = 0, len(ordered)
+    while size > 1:
+        half = size >> 1
+        low += half * opaque(np.int64(ordered[np.uint64(low + half - 1)] < value))
+        size -= half
+    return low + (size > 0 and ordered[np.uint64(low)] < value)

@@ -17,6 +17,7 @@ from gpulp.backends.cpu.grouping import PLACE, SOURCE, TARGET, group_by_source, 
 from gpulp.backends.cpu.jit import (
     Rows,
     degree,
+    first_from,
     inlined,
     kernel,
     lowest_bit,
@@ -228,12 +229,7 @@ def _sum_searched(
     """As `_sum_marked`, marking just the common neighbours by bisecting the hub's row."""
     longer = row(rows, hub)
     for z in row(rows, other):
-        low, size = np.uint64(0), np.uint64(len(longer))
-        while size > 1:
-            half = size >> np.uint64(1)
-            low += half * np.uint64(opaque(np.int64(longer[low + half] <= z)))
-            size -= half
-        marks[z] = longer[low] == z
+        marks[z] = longer[min(first_from(longer, z), len(longer) - 1)] == z
     count = _sum_marked(rows, weights, other, marks, sums)
     _mark(rows, other, marks, 0)
     return count

@@ -8,9 +8,10 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array
 from gpulp.backends.backend import Backend, PairFunction
+from gpulp.backends.cuda.scans import CudaOverlapScan
 from gpulp.backends.cuda.searches import CudaSearches
 from gpulp.backends.cuda.sources import BLOCK
-from gpulp.backends.normaliser import Similarity
+from gpulp.backends.normaliser import Normaliser, Similarity
 
 if TYPE_CHECKING:
     from gpulp.backends.cuda.device import CudaDevice
@@ -81,19 +82,34 @@ class CudaBackend(Backend):
         weight, normaliser = similarity
         arguments = (
             self.weight_or_ones(weight),
-            self.xp.asarray(np.array(normaliser, np.float64)),
+            self.coefficients(normaliser),
             self.path_counts,
             WARP_PATHS,
         )
         kernel = "futures<true>" if normaliser.overlap else "futures<false>"
         return self._by_source(kernel, 3, self.path_counts, arguments)
 
+    def overlap_scan(self, similarity: Similarity) -> CudaOverlapScan:
+        return CudaOverlapScan(self, similarity)
+
+    @cached_property
+    def path_arguments(self) -> tuple[Any, ...]:
+        """The graph as the kernels that follow two-step paths take it."""
+        return *self.adjacency, self.n_nodes, self.nodes_above(SPLIT_ROW)
+
+    def coefficients(self, normaliser: Normaliser) -> Array:
+        return self.device.upload(np.array(normaliser, np.float64))
+
+    def blocks_with_scratch(self, n_items: int, bytes_per_block: int) -> int:
+        """How many blocks to launch: enough to fill the GPU, if their scratch fits the budget."""
+        fitting = max(1, self.device.task_budget() // max(1, bytes_per_block))
+        return min(n_items, fitting, BLOCKS_PER_MULTIPROCESSOR * self.device.multiprocessors)
+
     def _by_source(
         self, kernel: str, arrays: int, walk_costs: Array, arguments: tuple[Any, ...]
     ) -> PairFunction:
         """Prepare a kernel that spreads a pair's costlier end, using `arrays` dense arrays."""
         xp, device, paths = self.xp, self.device, self.path_counts
-        graph = (*self.adjacency, self.n_nodes, self.nodes_above(SPLIT_ROW))
 
         def values(u: Array, v: Array) -> Array:
             result = xp.zeros(len(u))
@@ -112,17 +128,14 @@ class CudaBackend(Backend):
             )
             cuts = [*launches.tolist(), len(starts)]
             starts = xp.concatenate([starts, xp.full(1, len(places), np.int64)])
-            fitting = device.task_budget() // (8 * arrays * self.n_nodes)
-            blocks = max(
-                1, min(fitting, cuts[-1], BLOCKS_PER_MULTIPROCESSOR * device.multiprocessors)
-            )
+            blocks = self.blocks_with_scratch(cuts[-1], 8 * arrays * self.n_nodes)
             scratch, out = xp.zeros((blocks, arrays, self.n_nodes)), xp.empty(len(places))
 
             def launch(number: int) -> None:
                 first, stop = cuts[number : number + 2]
                 counter = xp.zeros(1, np.int32)
                 work = (sources, targets, starts[first:], stop - first, counter, scratch, out)
-                device.launch(kernel, blocks, *graph, *work, *arguments)
+                device.launch(kernel, blocks, *self.path_arguments, *work, *arguments)
                 int(counter[0])  # Waits for the kernel.
 
             device.map(launch, range(len(launches)), "scoring")

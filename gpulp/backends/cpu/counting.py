@@ -1,0 +1,122 @@
+"""Counting the entries of a similarity against given levels, without storing any of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulp.backends.adjacency import Array
+from gpulp.backends.cpu.jit import (
+    Rows,
+    degree,
+    first_from,
+    inlined,
+    kernel,
+    normalised,
+    row,
+    span,
+)
+from gpulp.backends.cpu.leaders import key_of
+from gpulp.backends.cpu.sums import BARRED, DENSE_PATHS, UNTOUCHED, add_row, list_touched, set_cells
+from gpulp.backends.normaliser import Normaliser
+
+# The table that finds a score's place among the levels has about this many cells for each level.
+CELLS_PER_LEVEL = 4
+
+
+class Levels(NamedTuple):
+    """Rising rounded scores as integers, with a table on their leading bits."""
+
+    keys: Array  # ends with a key above all others
+    starts: Array  # for each cell, the first level in it or after it
+    lowest: int  # the key at which cell 1 starts. Cell 0 has all below, the negative ones too.
+    shift: int
+
+    @staticmethod
+    def of(levels: Array) -> "Levels":
+        keys = ordered(levels.view(np.int64))
+        positive = keys[keys > 0]
+        lowest, highest = (int(positive[0]), int(positive[-1])) if len(positive) else (1, 1)
+        shift = ((highest - lowest) // (CELLS_PER_LEVEL * len(keys) + 1024)).bit_length()
+        edges = lowest + (np.arange(((highest - lowest) >> shift) + 2) << shift)
+        starts = np.concatenate([[0], keys.searchsorted(edges), [len(keys)]]).astype(np.uint32)
+        return Levels(np.append(keys, np.iinfo(np.int64).max), starts, lowest, shift)
+
+
+def ordered(bits: Array) -> Array:
+    """The bits of floats, changed so that negative ones also order as integers do."""
+    return bits ^ (bits >> 63 & (1 << 63) - 1)
+
+
+_ordered = inlined(ordered)
+
+
+@kernel
+def score_pairs(
+    rows: Rows, weight: Array, normaliser: Normaliser, u: Array, v: Array, out: Array
+) -> None:
+    """The pairs' scores, by the very additions that `count` makes for them."""
+    for i in range(len(u)):
+        a, b = min(u[i], v[i]), max(u[i], v[i])
+        longer, total = row(rows, a), 0.0
+        for z in row(rows, b):
+            if longer[min(first_from(longer, z), len(longer) - 1)] == z:
+                total += weight[z]
+        if total:
+            out[i] = normalised(normaliser, total, float(degree(rows, a)), float(degree(rows, b)))
+
+
+@kernel
+def count(
+    rows: Rows,
+    weight: Array,
+    normaliser: Normaliser,
+    divided: bool,
+    path_counts: Array,
+    levels: Levels,
+    start: int,
+    stop: int,
+    cursors: Array,
+    sums: Array,
+    touched: Array,
+    counts: Array,
+) -> None:
+    """Count the non-zero scores of non-edges from the sources start..stop to lower ids.
+
+    `cursors` remembers, for each row, a place that no source from `start` on comes before.
+    """
+    for source in range(start, stop):
+        neighbours, reached = row(rows, source), 0
+        listing = path_counts[source] < DENSE_PATHS * source
+        set_cells(sums, neighbours, BARRED)
+        for z in neighbours:
+            if weight[z]:
+                nodes, place = row(rows, z), np.int64(cursors[z])
+                if place >= len(nodes) or nodes[place] != source:
+                    place = first_from(nodes, source)
+                cursors[z] = place + 1
+                reached = add_row(sums, span(nodes, 0, place), weight[z], listing, touched, reached)
+        if not listing:
+            reached = list_touched(sums, source, touched)
+        own = float(degree(rows, source))
+        for node in span(touched, 0, reached):
+            score, sums[node] = sums[node], UNTOUCHED
+            if divided:
+                score = normalised(normaliser, score, own, float(degree(rows, node)))
+            counts[np.uint64(_slot(levels, score))] += score != 0
+        set_cells(sums, neighbours, UNTOUCHED)
+
+
+@inlined
+def _slot(levels: Levels, score: float) -> int:
+    key = _ordered(key_of(score))
+    cell = min(max(((max(key, 0) - levels.lowest) >> levels.shift) + 1, 0), len(levels.starts) - 2)
+    place, stop = (
+        np.int64(levels.starts[np.uint64(cell)]),
+        np.int64(levels.starts[np.uint64(cell + 1)]),
+    )
+    if stop - place > 2:
+        place += first_from(span(levels.keys, place, stop), key)
+    else:
+        place += levels.keys[np.uint64(place)] < key
+        place += levels.keys[np.uint64(place)] < key
+    return 2 * place + (levels.keys[np.uint64(place)] == key)

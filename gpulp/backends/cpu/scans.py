@@ -1,0 +1,94 @@
+"""The rows of a similarity, selected from and counted by kernels that never store them."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gpulp.backends.adjacency import Array, key_ends
+from gpulp.backends.cpu import best, counting, threads
+from gpulp.backends.cpu.leaders import Leaders
+from gpulp.backends.cpu.sums import untouched_cells
+from gpulp.backends.normaliser import PLAIN, Similarity
+from gpulp.backends.ranking import Cut, Entries, rounded
+from gpulp.backends.scans import Candidates, OverlapScan, Tally
+
+if TYPE_CHECKING:
+    from gpulp.backends.cpu.backend import CpuBackend
+
+# Paths in one task: a fraction of a second, for the sake of Ctrl-C and of an even load.
+TASK_PATHS = 1 << 26
+
+
+class CpuOverlapScan(OverlapScan):
+    def __init__(self, backend: "CpuBackend", similarity: Similarity) -> None:
+        super().__init__(backend, similarity)
+        self._rows, self._divided = backend.rows, similarity.normaliser != PLAIN
+        n_nodes, longest = backend.n_nodes, int(backend.degrees[:1].sum())
+        self._spaces = threads.Workspaces(lambda: best.Space.empty(n_nodes, longest))
+
+    def part_cost(self) -> float:
+        return TASK_PATHS
+
+    def best(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
+        weight, normaliser = self.similarity
+        job = best.Job(
+            self._rows,
+            self.weight,
+            normaliser,
+            self._divided,
+            weight is None,
+            self._degree_starts,
+            *candidates,
+            cut.per_source,
+        )
+        lengths = np.minimum(self.costs[sources], min(cut.k, self.backend.n_nodes))
+        if cut.per_source:
+            k, room = int(lengths.max(initial=1)), int(lengths.sum())
+        else:
+            k = room = int(
+                min(cut.k, self.costs[sources].sum(), len(sources) * self.backend.n_nodes)
+            )
+        pairs, scores = np.empty(room, np.int64), np.empty(room)
+        with self._spaces.borrow() as space:
+            floor = cut.floor, cut.floor_source
+            size = best.select(job, sources, *floor, space, Leaders.empty(max(1, k)), pairs, scores)
+        places, targets = key_ends(pairs[:size])
+        if not cut.per_source:
+            order = np.argsort(sources).astype(np.int32)
+            places = order[np.searchsorted(sources, places, sorter=order)]
+        return Entries(places, targets, scores[:size])
+
+    def tally(self, u: Array, v: Array) -> Tally:
+        backend, device, n_nodes = self.backend, self.device, self.backend.n_nodes
+        similarity, scores = (self._rows, self.weight, self.similarity.normaliser), np.zeros(len(u))
+        device.map(
+            lambda part: counting.score_pairs(*similarity, u[part], v[part], scores[part]),
+            device.blocks(len(u), 4096),
+        )
+        scores = rounded(scores)
+        levels = device.distinct(scores)
+        job = (*similarity, self._divided, backend.path_counts, counting.Levels.of(levels))
+        spaces = threads.Workspaces(
+            lambda: (
+                np.zeros(n_nodes, np.uint32),
+                untouched_cells(n_nodes),
+                np.empty(n_nodes + 1, np.uint32),
+            )
+        )
+
+        def count(part: slice) -> Array:
+            counts = np.zeros(2 * len(levels) + 1, np.int64)
+            with spaces.borrow() as space:
+                counting.count(*job, part.start, part.stop, *space, counts)
+            return counts
+
+        parts = self.parts(np.arange(n_nodes))
+        return Tally(scores, levels, device.total(count, parts, "ranking non-edges"))
+
+    @cached_property
+    def _degree_starts(self) -> Array:
+        if not self._divided:
+            return np.zeros(0, np.uint32)
+        starts = self.device.run_starts(self.backend.degrees)
+        return np.flatnonzero(starts).astype(np.uint32)[starts.cumsum() - 1]

@@ -1,0 +1,56 @@
+"""Adding up one row of A·W·A in a dense array, and listing the nodes that it reaches."""
+
+import numpy as np
+
+from gpulp.backends.adjacency import Array
+from gpulp.backends.cpu.jit import bits_of, inlined
+
+# A cell that nothing has been added to. No sum gives -0, not even one that cancels.
+UNTOUCHED = -0.0
+# A cell that is no candidate. It counts as touched, and stays as it is.
+BARRED = -np.inf
+# A source with this many paths for each node of the graph reaches most nodes many times, so it is
+# cheaper to find them afterwards than to list them on the way.
+DENSE_PATHS = 4
+
+
+def untouched_cells(n_nodes: int) -> Array:
+    return np.full(n_nodes, UNTOUCHED)
+
+
+@inlined
+def is_untouched(value: float) -> bool:
+    return bits_of(value) == -(1 << 63)
+
+
+@inlined
+def set_cells(sums: Array, nodes: Array, value: float) -> None:
+    for node in nodes:
+        sums[node] = value
+
+
+@inlined
+def add_row(
+    sums: Array, nodes: Array, share: float, listing: bool, touched: Array, count: int
+) -> int:
+    """Add `share` at some nodes, and append the new ones to `touched` if `listing`."""
+    if not listing:
+        for node in nodes:
+            sums[node] += share
+        return count
+    for node in nodes:
+        before = sums[node]
+        touched[np.uint64(count)] = node
+        count += is_untouched(before)
+        sums[node] = before + share
+    return count
+
+
+@inlined
+def list_touched(sums: Array, stop: int, touched: Array) -> int:
+    """List the touched cells before `stop` that are not barred."""
+    count = 0
+    for node in range(stop):
+        touched[np.uint64(count)] = node
+        count += ~is_untouched(sums[node]) & (sums[node] != BARRED)
+    return count

@@ -1,0 +1,180 @@
+"""Going through a term's rows in blocks of sources, with three sinks: list, select, or count."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from gpulp.backends.adjacency import Array, pair_keys
+from gpulp.backends.normaliser import Similarity
+from gpulp.backends.ranking import Cut, Entries, best_per_source, rounded
+
+if TYPE_CHECKING:
+    from gpulp.backends.backend import Backend
+
+# The bits of a node's role.
+TARGET, SOURCE = 1, 2
+# Every source costs at least this much, which also keeps a part's places below 2^20.
+SOURCE_COST = 8
+MAX_SOURCES = 1 << 20
+
+
+class Candidates(NamedTuple):
+    """Which pairs count, beyond being neither an edge nor a node with itself."""
+
+    excluded: Array  # sorted int64 keys source << 32 | target, with both directions of each pair
+    roles: Array  # uint8 for each node, or empty if every node is both a source and a target
+    once: bool  # whether a pair that counts from both ends is left to its lower id
+
+    @staticmethod
+    def every_pair_once(xp: Any) -> "Candidates":
+        return Candidates(xp.zeros(0, np.int64), xp.zeros(0, np.uint8), True)
+
+    def roles_allow(self, u: Array, v: Array) -> Array:
+        if not len(self.roles):
+            return v > u if self.once else v != u
+        return allowed_by_roles(self.roles[u], self.roles[v], self.once & (v < u)) & (v != u)
+
+
+def allowed_by_roles(source: Any, target: Any, yields: Any) -> Any:
+    """Plain arithmetic for arrays and kernels. A pair that `yields` is left to its other end."""
+    other_end_has_it = yields & ((source & TARGET) != 0) & ((target & SOURCE) != 0)
+    return ((target & TARGET) != 0) & ~other_end_has_it
+
+
+class Tally(NamedTuple):
+    """How the non-zero scores of all non-edges lie among those of some chosen pairs."""
+
+    scores: Array  # of the chosen pairs, rounded
+    levels: Array  # their distinct values, rising
+    counts: Array  # slot 2i counts scores between levels i-1 and i, and slot 2i+1 those at level i
+
+
+class Scan(ABC):
+    """A term's rows. A subclass lists their entries, and may do the other two sinks faster."""
+
+    def __init__(self, backend: "Backend") -> None:
+        self.backend, self.device, self.xp = backend, backend.device, backend.xp
+
+    @property
+    @abstractmethod
+    def costs(self) -> Array:
+        """For each source, a bound on the scalar products and entries in making its row."""
+
+    @abstractmethod
+    def entries(self, sources: Array, candidates: Candidates) -> Entries:
+        """The candidates' non-zero scores in the rows of one of `parts`."""
+
+    def part_cost(self) -> float:
+        return self.backend.product_limit()
+
+    def parts(self, sources: Array) -> list[slice]:
+        """Cut sources into tasks that fit the budget, and share out evenly."""
+        if len(sources) <= 1:
+            return [slice(0, 1)][: len(sources)]
+        costs, workers = self.costs[sources] + SOURCE_COST, self.device.workers()
+        limit = self.part_cost()
+        if workers > 1:
+            limit = min(limit, max(float(costs.sum()) / (8 * workers), self.device.block_elements))
+        return self.device.batches(self.xp.maximum(costs, limit / MAX_SOURCES), limit)
+
+    def best(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
+        """The best of each source in order; or, for a cut over all, entries that hold the best."""
+        entries = self.contenders(sources, candidates, cut)
+        entries = entries.take(cut.admits(rounded(entries.scores), sources[entries.places]))
+        return best_per_source(self.xp, entries, cut.k) if cut.per_source else entries
+
+    def contenders(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
+        """Entries among which the best are."""
+        return self.entries(sources, candidates)
+
+    def tally(self, u: Array, v: Array) -> Tally:
+        """Count all non-edges against the distinct non-edges (u, v), which are among them.
+
+        The chosen pairs' scores are read from the same rows as all others. Rows made for that are
+        kept for the count while they fit the budget.
+        """
+        xp, device = self.xp, self.device
+        keys = pair_keys(xp, u, v)
+        order = xp.argsort(keys)
+        keys, nodes = keys[order], xp.arange(self.backend.n_nodes, dtype=np.int32)
+        parts, everything = self.parts(nodes), Candidates.every_pair_once(xp)
+        first_keys = np.array([part.start for part in parts] + [len(nodes)]) << 32
+        cuts = device.download(xp.searchsorted(keys, device.upload(first_keys))).tolist()
+        scores, room = xp.zeros(len(keys)), [device.budget() // 4]
+
+        def read(number: int) -> Array | None:
+            chosen, part = slice(*cuts[number : number + 2]), parts[number]
+            if chosen.start == chosen.stop:
+                return None
+            values, found = self.read(nodes[part], everything, keys[chosen])
+            scores[order[chosen]] = found
+            room[0] -= values.nbytes
+            return values if room[0] >= 0 else None
+
+        kept = device.map(read, range(len(parts)), "scoring test links")
+        scores = rounded(scores)
+        levels = device.distinct(scores)
+
+        def count(number: int) -> Array:
+            values, kept[number] = kept[number], None
+            if values is None:
+                values, _ = self.read(nodes[parts[number]], everything, keys[:0])
+            return slot_counts(xp, levels, values)
+
+        return Tally(scores, levels, device.total(count, range(len(parts)), "ranking non-edges"))
+
+    def read(self, sources: Array, candidates: Candidates, keys: Array) -> tuple[Array, Array]:
+        """The non-zero scores in some rows, and the scores of the pairs with the sorted `keys`."""
+        xp, entries = self.xp, self.entries(sources, candidates)
+        found = xp.zeros(len(keys))
+        if len(keys):
+            present = sources[entries.places].astype(np.int64) << 32 | entries.targets
+            places = xp.minimum(xp.searchsorted(keys, present), len(keys) - 1)
+            hits = xp.flatnonzero(keys[places] == present)
+            found[places[hits]] = entries.scores[hits]
+        return entries.scores, found
+
+    def allowed(self, sources: Array, candidates: Candidates, entries: Entries) -> Entries:
+        """Drop the entries that are 0 or are no candidates."""
+        u, v = sources[entries.places], entries.targets
+        keep = self.xp.flatnonzero(candidates.roles_allow(u, v) & (entries.scores != 0))
+        u, v = u[keep], v[keep]
+        barred = self.backend.linked(u, v)
+        if len(candidates.excluded):
+            barred |= self.device.contains(candidates.excluded, u.astype(np.int64) << 32 | v)
+        return entries.take(keep[~barred])
+
+
+def slot_counts(xp: Any, levels: Array, values: Array) -> Array:
+    """Count values into the slots of a `Tally`."""
+    values = xp.sort(rounded(values))
+    edges = xp.full(2 * len(levels) + 2, len(values), np.int64)
+    edges[0] = 0
+    edges[1:-1:2] = xp.searchsorted(values, levels, "left")
+    edges[2:-1:2] = xp.searchsorted(values, levels, "right")
+    return xp.diff(edges)
+
+
+class OverlapScan(Scan):
+    """The rows of one similarity, as a sparse product."""
+
+    def __init__(self, backend: "Backend", similarity: Similarity) -> None:
+        super().__init__(backend)
+        self.similarity = similarity
+
+    @property
+    def costs(self) -> Array:
+        return self.backend.path_counts
+
+    @cached_property
+    def weight(self) -> Array:
+        return self.backend.weight_or_ones(self.similarity.weight)
+
+    def entries(self, sources: Array, candidates: Candidates) -> Entries:
+        rows = self.backend.similarity_rows(
+            Similarity(self.weight, self.similarity.normaliser), sources
+        )
+        entries = Entries(self.backend.entry_rows(rows.indptr), rows.indices, rows.data)
+        return self.allowed(sources, candidates, entries)

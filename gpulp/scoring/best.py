@@ -1,0 +1,221 @@
+"""The best missing links: in the whole graph, and for each node."""
+
+from typing import Any
+
+import numpy as np
+
+from gpulp.backends import CPU, Array
+from gpulp.backends.ranking import Cut, Entries, best_overall, ranks, rounded
+from gpulp.backends.scans import SOURCE, TARGET, Candidates
+from gpulp.errors import InputError, check_integer
+from gpulp.graph import Graph
+from gpulp.indices import Index
+from gpulp.progress import Progress
+from gpulp.scoring.requests import IndexLike, check_graph, node_ids, pair_ids, term_rows
+from gpulp.terms.scan import TermRows
+
+# Peak bytes for each row of a result.
+BYTES_PER_RESULT = 96
+# The share of the limit on dense rows that top_k spends on finding a floor, before it judges how
+# many rows are still needed.
+TRIAL_SHARE = 0.005
+REMEDY = "name fewer with nodes="
+
+
+def top_k(
+    graph: Graph,
+    index: IndexLike,
+    k: int = 100,
+    *,
+    nodes: Any = None,
+    among: Any = None,
+    exclude: Any = None,
+) -> Any:
+    """The k likeliest missing links in the graph, exactly, each pair once.
+
+    Edges and scores of 0 or less are left out, so there may be fewer than k. Ties go to the source,
+    and then the target, of higher degree and then lower label.
+
+    Parameters
+    ----------
+    nodes, among
+        Labels that limit the sources and the targets. Where a pair qualifies both ways round, its
+        source is the end of higher degree.
+    exclude
+        Further pairs to leave out, in any form that `score` takes.
+
+    Returns
+    -------
+    A DataFrame of `source`, `target` and `score`, best first. `attrs["cut_in_tie"]` is True if
+    pairs that were left out tie with the last row.
+
+    Examples
+    --------
+    >>> top_k(Graph([("ann", "bob"), ("bob", "cy"), ("cy", "dee")]), "ra", k=5)
+      source target  score
+    0    bob    dee    0.5
+    1     cy    ann    0.5
+    """
+    import pandas as pd
+
+    check_graph(graph)
+    k, device = check_integer("k", k), graph.labels.device
+    with device.activate():
+        sources, candidates = _scope(graph, nodes, among, exclude, once=True)
+        rows = term_rows(graph, Index.of(index))
+        _check_room(graph, rows, sources, k, per_source=False)
+        # One more than asked for tells whether the cut falls in a tie.
+        wanted = min(k, graph.n_nodes**2) + 1
+        best = device.within_memory(
+            lambda: _best_overall(rows, sources, candidates, wanted, str(index))
+        )
+        keys, best = device.download(rounded(best.scores[k - 1 :])), best.take(slice(k))
+        ends = {"source": graph.labels.of(best.places), "target": graph.labels.of(best.targets)}
+        frame = pd.DataFrame(ends | {"score": device.download(best.scores)}, copy=False)
+    frame.attrs = {"index": str(index), "cut_in_tie": len(keys) == 2 and bool(keys[0] == keys[1])}
+    return frame
+
+
+def recommend(
+    graph: Graph,
+    index: IndexLike,
+    k: int = 10,
+    *,
+    nodes: Any = None,
+    among: Any = None,
+    exclude: Any = None,
+) -> Any:
+    """The k likeliest new neighbours of each node, exactly.
+
+    Neighbours and scores of 0 or less are left out, so a node may get fewer than k. Ties go to the
+    target of higher degree, and then lower label.
+
+    Parameters
+    ----------
+    nodes
+        The labels to recommend for, in the order wanted. The default is `graph.nodes`.
+    among
+        Labels that limit the targets.
+    exclude
+        Further pairs to leave out, either way round, in any form that `score` takes.
+
+    Returns
+    -------
+    A DataFrame of `source`, `target`, `score` and `rank`, which starts at 1 for each source.
+
+    Examples
+    --------
+    >>> recommend(Graph([(0, 1), (1, 2), (2, 3)]), "cn", k=5, nodes=[0])
+       source  target  score  rank
+    0       0       2    1.0     1
+    """
+    check_graph(graph)
+    k, device = min(check_integer("k", k), max(1, graph.n_nodes)), graph.labels.device
+    with device.activate():
+        sources, candidates = _scope(graph, nodes, among, exclude, once=False)
+        rows = term_rows(graph, Index.of(index))
+        rows.check_affordable(len(sources), str(index), REMEDY)
+        _check_room(graph, rows, sources, k, per_source=True)
+
+        def select(part: slice) -> tuple[Array, ...]:
+            best = rows.scan.best(sources[part], candidates, Cut(k, per_source=True))
+            ends = (
+                graph.labels.positions[sources[part]].take(best.places),
+                graph.labels.positions.take(best.targets),
+            )
+            return tuple(map(device.download, (*ends, best.scores, ranks(graph.xp, best.places))))
+
+        parts = device.within_memory(
+            lambda: device.map(select, rows.scan.parts(sources), "recommending")
+        )
+    frame = _recommendations(graph, parts)
+    frame.attrs = {"index": str(index)}
+    return frame
+
+
+def _recommendations(graph: Graph, parts: list[tuple[Array, ...]]) -> Any:
+    import pandas as pd
+
+    kinds = {"source": np.int32, "target": np.int32, "score": np.float64, "rank": np.int64}
+
+    def column(place: int) -> Any:
+        kind = list(kinds.values())[place]
+        values = np.concatenate([np.zeros(0, kind), *(part[place] for part in parts)])
+        return graph.labels.at(values) if place < 2 else values
+
+    columns = CPU.map(column, range(4)) if len(parts) > 1 else map(column, range(4))
+    return pd.DataFrame(dict(zip(kinds, columns, strict=True)), copy=False)
+
+
+def _scope(
+    graph: Graph, nodes: Any, among: Any, exclude: Any, once: bool
+) -> tuple[Array, Candidates]:
+    """The ids of the distinct sources, in the user's order, and which pairs count."""
+    xp, device = graph.xp, graph.labels.device
+    excluded, roles, _ = Candidates.every_pair_once(xp)
+    sources = graph.labels.ids
+    if nodes is not None:
+        sources = node_ids(graph, nodes, "nodes")
+        order = xp.argsort(sources, kind="stable")
+        sources = sources[xp.sort(order[device.run_starts(sources[order])])]
+    if among is not None or (once and nodes is not None):
+        roles = xp.zeros(graph.n_nodes, np.uint8)
+        roles[slice(None) if among is None else node_ids(graph, among, "among")] = TARGET
+        roles[sources] |= np.uint8(SOURCE)
+    if exclude is not None:
+        u, v = (end.astype(np.int64) for end in pair_ids(graph, exclude, "exclude"))
+        excluded = xp.sort(xp.concatenate([u << 32 | v, v << 32 | u]))
+    return sources, Candidates(excluded, roles, once)
+
+
+def _check_room(graph: Graph, rows: TermRows, sources: Array, k: int, per_source: bool) -> None:
+    if k * (len(sources) if per_source else 1) <= graph.labels.device.batch_pairs:
+        return
+    longest = min(k, graph.n_nodes)
+    most = int(graph.xp.minimum(rows.scan.costs[sources], longest).sum())
+    most = most if per_source else min(k, most)
+    if most * BYTES_PER_RESULT > (free := CPU.free_bytes()):
+        raise InputError(
+            f"the result could have {most:,} rows, which would not fit in the "
+            f"{free / 2**30:.1f} GiB that are free; use a smaller k, or {REMEDY}"
+        )
+
+
+def _best_overall(
+    rows: TermRows, sources: Array, candidates: Candidates, k: int, name: str
+) -> Entries:
+    """The best k entries, with source ids as their places.
+
+    Sources go by falling ceiling, a round of tasks at a time. After each round the k-th score so
+    far is the floor for the next, so the result does not depend on which thread ran what.
+    """
+    scan, xp, device = rows.scan, rows.scan.xp, rows.scan.device
+    if not len(sources):
+        return Entries.join(xp, [])
+    sources = xp.sort(sources)
+    sources = sources[xp.argsort(-rows.ceilings[sources], kind="stable")]
+    cut, best, parts = Cut(k, per_source=False), Entries.join(xp, []), scan.parts(sources)
+
+    def hopeful(part: slice) -> Array:
+        return sources[part][cut.admits(rows.ceilings[sources[part]], sources[part])]
+
+    def select(part: slice) -> Entries:
+        own = hopeful(part)
+        entries = scan.best(own, candidates, cut)
+        return entries._replace(places=own[entries.places])
+
+    judged = False
+    with Progress("ranking", len(parts)) as progress:
+        for turn in device.blocks(len(parts), 2 * device.workers()):
+            done = parts[turn.start].start
+            if not len(hopeful(slice(done, done + 1))):
+                break
+            unbounded = bool(rows.ceilings[sources[-1]] == np.inf)
+            if not judged and (unbounded or not rows.is_affordable(done, TRIAL_SHARE)):
+                rows.check_affordable(len(hopeful(slice(done, None))), name, REMEDY)
+                judged = True
+            best = best_overall(xp, Entries.join(xp, [best, *device.map(select, parts[turn])]), k)
+            if len(best.scores) == k:
+                cut = Cut(k, False, float(rounded(best.scores[-1:])[0]), int(best.places[-1]))
+            progress.reach(turn.stop)
+    return best

@@ -1,0 +1,59 @@
+"""The nodes behind a pair's score."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from gpulp.backends.ranking import rounded
+from gpulp.errors import InputError
+from gpulp.graph import Graph
+from gpulp.indices import Index
+from gpulp.scoring.requests import IndexLike, check_graph, node_ids
+from gpulp.terms.blocks import neighbour_flags
+
+# By whether a node is linked to u (1) and to v (2).
+ROLES = np.array(["future_3", "future_1", "future_2", "common"])
+
+
+def explain(graph: Graph, u: Hashable, v: Hashable, index: IndexLike) -> Any:
+    """List the nodes that a pair's score comes from, largest contribution first.
+
+    Returns
+    -------
+    A DataFrame with `node`, `role` and `contribution`, which sums to the score. The role is
+    "common" for a node linked to both ends, "future_1" to u only, "future_2" to v only, and
+    "future_3" to neither. Every common neighbour is listed. SAC adds each one's `centrality`, and
+    the `mean`.
+
+    Examples
+    --------
+    >>> explain(Graph([("ann", "bob"), ("bob", "cy"), ("cy", "dee")]), "ann", "dee", "sfcn:cn:ra")
+      node      role  contribution
+    0  bob  future_1           0.5
+    1   cy  future_2           0.5
+    """
+    import pandas as pd
+
+    check_graph(graph)
+    chosen, device, backend = Index.of(index), graph.labels.device, graph.backend
+    with device.activate():
+        ends = node_ids(graph, [u, v], "the pair").tolist()
+        shares = chosen.term(graph).contributions(backend, *ends)
+        if shares is None:
+            raise InputError(
+                f"{index} is not a sum over nodes, so it has no breakdown; the sums over common "
+                "neighbours, sac, lp, l3 and sfcn over them have one"
+            )
+        roles = neighbour_flags(backend, ends[0]) + 2 * neighbour_flags(backend, ends[1])
+        nodes = graph.xp.flatnonzero(((shares != 0) | (roles == 3)) & (ends[0] != ends[1]))
+        nodes = nodes[graph.xp.argsort(-rounded(shares[nodes]), kind="stable")]
+        table = {
+            "node": graph.labels.of(nodes),
+            "role": ROLES[device.download(roles[nodes]).astype(int)],
+            "contribution": device.download(shares[nodes]),
+        }
+        for name, values in chosen.details(graph).items():
+            is_number = isinstance(values, int | float)
+            table[name] = values if is_number else device.download(graph.by_rank(values)[nodes])
+    return pd.DataFrame(table)
