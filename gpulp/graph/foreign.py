@@ -1,16 +1,21 @@
 """The edges and nodes of sparse matrices, and of other libraries' graphs."""
 
+import numbers
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulp.backends import device_holding
-from gpulp.errors import InputError, closest, shown
+from gpulp.backends import choose_device, device_holding
+from gpulp.backends.adjacency import MAX_NODES
+from gpulp.errors import InputError, check_integer, closest, shown
 from gpulp.graph import columns
 from gpulp.graph.columns import Column
 from gpulp.graph.frames import from_frame
 from gpulp.graph.pairs import Pairs
+
+# Peak bytes for each node while a graph is built.
+BYTES_PER_NODE = 64
 
 
 class Whole(NamedTuple):
@@ -46,9 +51,9 @@ def as_whole(value: Any) -> Whole | None:
     if isinstance(value, Whole):
         return value
     if hasattr(value, "nnz") and hasattr(value, "tocoo"):
-        return Whole(_matrix_entries(value), value.shape[0], mirrored=True)
+        return Whole(matrix_entries(value), value.shape[0], mirrored=True)
     for library, read, remedy in (
-        ("networkx", from_networkx, "graph.to_undirected()"),
+        ("networkx", _from_networkx, "graph.to_undirected()"),
         ("igraph", _from_igraph, "graph.as_undirected()"),
         ("cugraph", _from_cugraph, "graph.to_undirected()"),
     ):
@@ -59,7 +64,7 @@ def as_whole(value: Any) -> Whole | None:
     return None
 
 
-def from_networkx(graph: Any) -> Whole:
+def _from_networkx(graph: Any) -> Whole:
     edges = list(graph.edges())
     first, second = (columns.from_list([edge[end] for edge in edges], "edges") for end in (0, 1))
     rows = AttributedEdges(first, second, lambda: [data for *_, data in graph.edges(data=True)])
@@ -94,7 +99,19 @@ def _from_cugraph(graph: Any) -> Whole:
     return Whole(edges, graph.nodes(), mirrored=True)
 
 
-def _matrix_entries(matrix: Any) -> Pairs:
+def node_column(nodes: Any) -> Column:
+    """The labels in a collection, or 0..n-1 for a count."""
+    if not isinstance(nodes, numbers.Number):
+        return columns.from_any(nodes, "nodes")
+    count = check_integer("nodes", nodes, minimum=0)
+    if count > MAX_NODES:
+        raise InputError(f"{count:,} nodes are too many; the limit is {MAX_NODES:,}")
+    if count * BYTES_PER_NODE > (free := choose_device("cpu").free_bytes()):
+        raise InputError(f"{count:,} nodes do not fit in the {free / 2**30:.1f} GiB that are free")
+    return np.arange(count)
+
+
+def matrix_entries(matrix: Any) -> Pairs:
     if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"an adjacency matrix must be square, not of shape {matrix.shape}")
     entries = matrix.tocoo()

@@ -1,26 +1,21 @@
 """The immutable graph that every call starts from."""
 
-import numbers
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 import numpy as np
 
 from gpulp.backends import Adjacency, Array, Backend, Device, choose_device
-from gpulp.backends.adjacency import MAX_NODES
 from gpulp.config import current_config
-from gpulp.errors import InputError, check_integer
+from gpulp.errors import InputError
 from gpulp.graph import columns, foreign, times
 from gpulp.graph.cache import Cache
-from gpulp.graph.columns import Column
 from gpulp.graph.labels import Labels, collect
 from gpulp.graph.tables import Pairs, read_pairs
 
 Value = TypeVar("Value")
 
 PICKLE_VERSION = 1
-# Peak bytes for each node while a graph is built.
-BYTES_PER_NODE = 64
 
 
 class Graph:
@@ -63,10 +58,10 @@ class Graph:
         time: Any = None,
         device: str = "auto",
     ) -> None:
-        extra = [] if nodes is None else [_node_column(nodes)]
+        extra = [] if nodes is None else [foreign.node_column(nodes)]
         if whole := foreign.as_whole(edges):
             edges = whole.edges
-            extra.append(_node_column(whole.nodes))
+            extra.append(foreign.node_column(whole.nodes))
             if source is not None or target is not None:
                 raise InputError("source= and target= name columns, and a matrix or graph has none")
         pairs = read_pairs(edges, "edges", source, target)
@@ -240,6 +235,11 @@ class Graph:
         return self._backends[kernels]
 
     @property
+    def dropped(self) -> tuple[int, int]:
+        """How many rows of the input were self-loops, and how many were repeats."""
+        return self._loops, self._repeats
+
+    @property
     def edge_times(self) -> np.ndarray | None:
         """When each of `backend.edges()` first appeared, on the host. None without `time=`."""
         return self._times
@@ -279,14 +279,3 @@ class Graph:
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _node_column(nodes: Any) -> Column:
-    if not isinstance(nodes, numbers.Number):
-        return columns.from_any(nodes, "nodes")
-    count = check_integer("nodes", nodes, minimum=0)
-    if count > MAX_NODES:
-        raise InputError(f"{count:,} nodes are too many; the limit is {MAX_NODES:,}")
-    if count * BYTES_PER_NODE > (free := choose_device("cpu").free_bytes()):
-        raise InputError(f"{count:,} nodes do not fit in the {free / 2**30:.1f} GiB that are free")
-    return np.arange(count)

@@ -62,7 +62,7 @@ class Text:
                 raise InputError(f"{self.name} line {line}: a quotation mark is never closed")
 
         try:
-            for cells in _split(content(), self.separator):
+            for cells in split(content(), self.separator):
                 between_rows = True
                 if any(cells):
                     yield Row(line, cells)
@@ -72,7 +72,7 @@ class Text:
             ) from None
 
     def cells_of(self, line: str) -> list[str]:
-        return next(_split([line], self.separator), [])
+        return next(split([line], self.separator), [])
 
     def count(self, cell: str, at_most: int) -> int:
         """How often some text stands as a whole cell."""
@@ -167,7 +167,7 @@ class Text:
         return not rows or not rows[-1][0].isdigit()
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     if separator == " ":
         lines = (_ATTRIBUTES.sub("", line).replace("\t", " ").strip() + "\n" for line in lines)
     for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
@@ -182,7 +182,7 @@ def _separator(lines: list[str]) -> str:
 
     def merit(separator: str) -> tuple[bool, int]:
         try:
-            widths = [len(next(_split([line], separator))) for line in lines]
+            widths = [len(next(split([line], separator))) for line in lines]
         except csv.Error:
             return False, 0
         agreeing = max(Counter(width for width in widths if width > 1).values(), default=0)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import islice
 
-from gpulp.errors import InputError
+from gpulp.errors import InputError, shown
 from gpulp.graph.pairs import named_ends
 from gpulp.io import arrow, guard, values
 from gpulp.io.delimited import Row, Text
@@ -18,7 +18,7 @@ _TWO_SIDED = re.compile(rb"%\s*bip\b")
 _ROW_NAMES = re.compile(r"(?i)|unnamed: 0|index|row|#")
 
 
-def read(source: Source, options: Options, is_node: Callable[[str], bool]) -> Table:
+def read(source: Source, options: Options) -> Table:
     options.allow_only("a text file", "source", "target", "header", "separator", "encoding")
     data = values.composed(source.utf8(options.encoding))
     if b"\0" in data:
@@ -27,7 +27,7 @@ def read(source: Source, options: Options, is_node: Callable[[str], bool]) -> Ta
             f"{source.name} line {line} holds a NUL character, so it is not a table in text; if it "
             "is UTF-16 without a byte-order mark, name its encoding="
         )
-    table = from_text(Text(source.name, data, options.separator), options, is_node)
+    table = from_text(Text(source.name, data, options.separator), options, source.is_node)
     if source.suffix == ".csv":
         table.columns = list(map(guard.unguarded, table.columns))
     if _TWO_SIDED.match(data):
@@ -42,7 +42,7 @@ def from_text(text: Text, options: Options, is_node: Callable[[str], bool]) -> T
     header, first, notes = reader.heading()
     sample = [row for row in reader.rows if first and row.line >= first.line]
     if header is None:
-        width = _width(sample)
+        width = _width(sample, text.name)
         names, ends = default_names(width, options, text.name)
     else:
         names, ends = _named_columns(header, sample, options, text.name)
@@ -56,15 +56,51 @@ def from_text(text: Text, options: Options, is_node: Callable[[str], bool]) -> T
         rows = text.rows(first.line if first else 1)
         return f"{text.name} line {next(islice(rows, row, None)).line}"
 
-    return Table(text.name, names, found, ends, place, notes=notes)
+    table = Table(text.name, names, found, ends, place, notes=notes)
+    if len(sample) > 2 and options.source is None and options.target is None:
+        _check_not_matrix(table, sample)
+    if len(sample) > 2 and header is None and options.header is None:
+        _check_not_sizes(table, sample)
+    return table
 
 
-def _width(sample: list[Row]) -> int:
-    """Rows of numbers may differ in length. Among words, a longer row has a label cut in two."""
-    widths = [len(_without_empty_end(row.cells)) for row in sample]
-    if all(values.NUMBER.fullmatch(cell) for row in sample for cell in row.cells[2:] if cell):
-        return max([2, *widths])
-    return max(2, Counter(widths).most_common(1)[0][0])
+def _width(sample: list[Row], what: str) -> int:
+    """Weights and times may be optional. Among words, a longer row has a label cut in two."""
+    widths = Counter(len(_without_empty_end(row.cells)) for row in sample)
+    if not all(values.NUMBER.fullmatch(cell) for row in sample for cell in row.cells[2:] if cell):
+        return max(2, widths.most_common(1)[0][0])
+    if len(widths.keys() - {1}) > 2 and max(widths) > 4:
+        raise InputError(
+            f"{what} line {sample[0].line}: the rows have {min(widths)} to {max(widths)} columns, "
+            "like adjacency lists (METIS), which gpulp does not read; write one edge on each line"
+        )
+    return max([2, *widths])
+
+
+def _check_not_matrix(table: Table, sample: list[Row]) -> None:
+    n_rows, firsts = len(table.columns[0]), [row.cells[0] for row in sample]
+    is_labelled = len(table.names) == n_rows + 1 and table.names[1 : len(firsts) + 1] == firsts
+    diagonal = (cell for at, row in enumerate(sample) for cell in row.cells[at - n_rows :][:1])
+    is_square = len(table.names) - n_rows in (0, 1) and set(map(values.as_label, diagonal)) == {0}
+    if is_labelled or is_square:
+        raise InputError(
+            f"{table.place(0)}: this looks like an adjacency matrix; write one edge on each line, "
+            "or if it is an edge list, name its columns with source= and target="
+        )
+
+
+def _check_not_sizes(table: Table, sample: list[Row]) -> None:
+    """Some programs write the counts of nodes and edges above the edges."""
+    cells, n_below = _without_empty_end(sample[0].cells), len(table.columns[0]) - 1
+    if str(n_below) not in (cells[-1], cells[1]) or not "".join(cells).isdecimal():
+        return
+    highest = max((cell for row in sample[1:] for cell in row.cells[:2]), key=lambda c: (len(c), c))
+    is_longer = len(cells) != len(_without_empty_end(sample[1].cells))
+    if is_longer or (n_below > 9 and (len(cells[0]), cells[0]) >= (len(highest), highest)):
+        raise InputError(
+            f"{table.place(0)}: {shown(cells)} could be the graph's size or an edge; pass "
+            "header=True to skip it, or header=False"
+        )
 
 
 def _named_columns(

@@ -10,7 +10,9 @@ import sys
 import tarfile
 import zipfile
 import zlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,8 +22,8 @@ from gpulp.errors import InputError, closest, shown
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz")
 # What Unix, Windows and spreadsheets save. Among all encodings, a guess on a list of names is poor.
 USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-# Parsing needs several times the size of the bytes.
-MEMORY_SHARE = 1 / 4
+# Reading takes at least this many times the size of the bytes.
+MEMORY_FACTOR = 4
 BLOCK = 1 << 24
 
 
@@ -30,19 +32,25 @@ class Source:
     name: str  # for messages
     suffix: str  # in lower case, and without that of the compression
     data: bytes
+    notes: list[str] = field(default_factory=list)
+    # For a file of pairs: whether the graph has a label, which tells an edge from a header.
+    is_node: Callable[[str], bool] = lambda cell: False
 
     def utf8(self, encoding: str | None) -> bytes:
         import charset_normalizer
 
-        text = charset_normalizer.from_bytes(
+        readings = charset_normalizer.from_bytes(
             self.data,
             cp_isolation=[_checked_encoding(encoding)] if encoding else USUAL_ENCODINGS,
             threshold=float("inf"),  # Labels are not prose, so no mix of signs rules one out.
             preemptive_behaviour=False,
-        ).best()
-        if text is None:
+        )
+        if not readings:
             expected = encoding or "UTF-8, UTF-16 or Windows-1252"
             raise InputError(f"{self.name} is not text in {expected}; name its encoding=")
+        text = min(readings, key=lambda reading: reading.encoding == "cp1252")
+        if text.encoding == "cp1252":
+            self.notes.append("read as Windows-1252")
         return str(text).encode()
 
 
@@ -89,7 +97,7 @@ def _unpacked(name: str, suffix: str, stream: IO[bytes]) -> Source:
     try:
         if decompressed := _decompressor(data):
             data = _read_all(name, decompressed)
-        if members := _members(data):
+        if members := _members(name, data):
             member = _graph_member(name, list(members))
             suffix, data = format_suffix(member), _read_all(name, members[member]())
     except (
@@ -112,19 +120,19 @@ def _decompressor(data: bytes) -> Any:
     return gzip.open(io.BytesIO(data)) if data.startswith(b"\x1f\x8b") else None
 
 
-def _members(data: bytes) -> dict[str, Any]:
+def _members(name: str, data: bytes) -> dict[str, Any]:
     """How to open each file in an archive. Workbooks and .npz files are not taken for one."""
     if data[257:262] == b"ustar" and b"\0" in data[:257]:
         tar = tarfile.open(fileobj=io.BytesIO(data))  # noqa: SIM115
-        return {each.name: lambda f=each: tar.extractfile(f) for each in tar if each.isfile()}
+        return {each.name: partial(tar.extractfile, each) for each in tar if each.isfile()}
     if not data.startswith(b"PK\3\4"):
         return {}
     archive = zipfile.ZipFile(io.BytesIO(data))
     names = [each.filename for each in archive.infolist() if not each.is_dir()]
-    _check_size("the archive", sum(each.file_size for each in archive.infolist()))
-    if "[Content_Types].xml" in names or all(name.endswith(".npy") for name in names):
+    _check_size(name, sum(each.file_size for each in archive.infolist()))
+    if "[Content_Types].xml" in names or all(each.endswith(".npy") for each in names):
         return {}
-    return {name: lambda name=name: archive.open(name) for name in names}
+    return {each: partial(archive.open, each) for each in names}
 
 
 def _graph_member(name: str, members: list[str]) -> str:
@@ -141,12 +149,12 @@ def _read_all(name: str, stream: IO[bytes]) -> bytes:
     while block := stream.read(BLOCK):
         blocks.append(block)
         if len(blocks) > 1:
-            _check_size(name, 2 * sum(map(len, blocks)))
+            _check_size(name, sum(map(len, blocks)))
     return b"".join(blocks)
 
 
 def _check_size(name: str, size: int) -> None:
-    if size > BLOCK and size > (free := CPU.free_bytes()) * MEMORY_SHARE * 2:
+    if size > BLOCK and size * MEMORY_FACTOR > (free := CPU.free_bytes()):
         raise InputError(f"{name} is too large to read in the {free / 2**30:.1f} GiB that are free")
 
 

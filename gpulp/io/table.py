@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,13 +10,23 @@ import pyarrow.compute as pc
 from gpulp.backends.cpu.device import CPU
 from gpulp.errors import InputError, shown
 from gpulp.graph import Graph, columns
+from gpulp.graph.foreign import Whole
 from gpulp.graph.pairs import Pairs, choose_columns, find_column
 from gpulp.io import arrow, values
 from gpulp.io.options import Options
 
 
+class GraphFile(NamedTuple):
+    """What a file holds if it lists its nodes too."""
+
+    whole: Whole
+    notes: list[str]
+
+
 @dataclass
 class Table:
+    """What a file holds if it is rows of cells."""
+
     name: str
     names: list[str]
     columns: list[Any]  # Arrow arrays

@@ -46,6 +46,11 @@ def _rewritten_integers(column: Any) -> Any:
     return values.astype("int64") if is_exact.all() else None
 
 
+def tidied(name: object) -> str:
+    """A label from outside a table, as it would be read from a cell."""
+    return "" if name is None else unicodedata.normalize("NFC", str(name).strip())
+
+
 def composed(data: bytes) -> bytes:
     """UTF-8 in which an accented letter has one spelling, whichever system saved it."""
     return data if data.isascii() else unicodedata.normalize("NFC", data.decode()).encode()

@@ -3,7 +3,6 @@
 import csv
 import io
 import math
-from collections.abc import Callable
 from typing import IO, Any
 
 from gpulp.errors import InputError, closest, shown
@@ -27,7 +26,7 @@ def library() -> Any:
     return openpyxl
 
 
-def read(source: Source, options: Options, is_node: Callable[[str], bool]) -> Table:
+def read(source: Source, options: Options) -> Table:
     """A sheet is read as its CSV export would be, so its rows are the lines of messages."""
     options.allow_only("a workbook", "source", "target", "header", "sheet")
     book = library().load_workbook(io.BytesIO(source.data), read_only=True, data_only=True)
@@ -37,7 +36,7 @@ def read(source: Source, options: Options, is_node: Callable[[str], bool]) -> Ta
     rows = ([_text(cell) for cell in row] for row in sheet.iter_rows(values_only=True))
     csv.writer(lines).writerows(rows)
     text = Text(source.name, values.composed(lines.getvalue().encode()), ",")
-    table = edgelist.from_text(text, options, is_node)
+    table = edgelist.from_text(text, options, source.is_node)
     if len(book.worksheets) > 1:
         table.notes.insert(0, f"sheet {shown(sheet.title)}")
     return table

@@ -1,0 +1,1 @@
+"""gpulp inside other libraries."""

@@ -1,0 +1,114 @@
+"""Matrix Market, NumPy and MATLAB files, which hold an adjacency matrix or an array of edges."""
+
+import io
+import re
+from typing import Any
+
+import numpy as np
+
+from gpulp.errors import InputError, closest, shown
+from gpulp.graph.foreign import Whole, matrix_entries, node_column
+from gpulp.graph.pairs import Pairs
+from gpulp.io import arrow
+from gpulp.io.options import Options
+from gpulp.io.sources import Source
+from gpulp.io.table import GraphFile, Table, default_names
+
+# What a graph is usually called, among a file's features, labels and masks.
+GRAPH_VARIABLES = ("edges", "edge_index", "edgelist", "adj", "adjacency", "net", "network", "a")
+
+
+def read_matrix_market(source: Source, options: Options) -> GraphFile:
+    import scipy.io
+
+    options.allow_only("a Matrix Market file", "encoding")
+    # Network Repository starts its banners with one % in place of two.
+    data = re.sub(rb"(?i)\A\s*%+MatrixMarket", b"%%MatrixMarket", source.utf8(options.encoding))
+    if not re.match(
+        rb"%%MatrixMarket \w+ array|(?:%.*\n|\s*\n)+ *\d+\s+\d+[ \t]+\d+\s*$", data, re.M
+    ):
+        raise InputError(
+            f"{source.name} does not start with a Matrix Market banner and a line of sizes (rows, "
+            "columns, entries); if it is a plain edge list, drop any banner and call it .txt"
+        )
+    rows, _, entries, *_ = scipy.io.mminfo(io.BytesIO(data))
+    node_column(rows)
+    if entries > len(data):
+        raise InputError(f"{source.name} is cut short: it claims {entries:,} entries")
+    return _adjacency(scipy.io.mmread(io.BytesIO(data + b"\n")), 1, [])
+
+
+def read_numpy(source: Source, options: Options) -> GraphFile | Table:
+    content = np.load(io.BytesIO(source.data), allow_pickle=False)
+    if isinstance(content, np.ndarray):
+        options.allow_only("a .npy file", "source", "target")
+        return _from_array(content, source.name, options, 0, [])
+    if {"format", "shape", "data"} <= set(content):
+        import scipy.sparse
+
+        options.allow_only("a sparse matrix")
+        return _adjacency(scipy.sparse.load_npz(io.BytesIO(source.data)), 0, [])
+    return _from_variables(content, source.name, options, 0)
+
+
+def read_matlab(source: Source, options: Options) -> GraphFile | Table:
+    import scipy.io
+
+    content = scipy.io.loadmat(io.BytesIO(source.data), simplify_cells=False)
+    variables = {name: value for name, value in content.items() if not name.startswith("__")}
+    if "A" in (getattr(variables.get("Problem"), "dtype", np.dtype(int)).names or ()):
+        variables = {"Problem.A": variables["Problem"]["A"][0, 0]}  # as SuiteSparse nests it
+    return _from_variables(variables, source.name, options, 1)
+
+
+def _from_variables(
+    variables: Any, what: str, options: Options, first_id: int
+) -> GraphFile | Table:
+    options.allow_only("a file of arrays", "source", "target", "sheet")
+    names, name = list(variables), options.sheet
+    if name is None:
+        usual = [each for each in names if each.lower() in GRAPH_VARIABLES] or names
+        if len(usual) != 1:
+            raise InputError(f"{what} has the variables {shown(names, 200)}; choose with sheet=")
+        name = usual[0]
+    elif name not in names:
+        raise InputError(f"{what} has no variable {shown(name)}{closest(str(name), names)}")
+    return _from_array(variables[name], what, options, first_id, [f"variable {shown(name)}"])
+
+
+def _from_array(
+    array: Any, what: str, options: Options, first_id: int, notes: list[str]
+) -> GraphFile | Table:
+    is_chosen = options.source is not None or options.target is not None
+    if hasattr(array, "nnz"):
+        options.allow_only("a sparse matrix", "sheet")
+        return _adjacency(array, first_id, notes)
+    if array.ndim != 2 or array.dtype.kind not in "biufU":
+        raise InputError(f"{what} holds {array.dtype} of shape {array.shape}, and not edges")
+    rows, width = array.shape
+    if rows == width > 2 and not is_chosen:
+        return _adjacency(array, first_id, notes)
+    if rows == 2 and width > 2 and not is_chosen:
+        array, width = array.T, 2
+        notes = [*notes, "each column of the array is an edge"]
+    if width > 4 and not is_chosen:
+        raise InputError(
+            f"{what} has shape {array.shape}, which is neither square nor rows of edges; name the "
+            "columns of labels with source= and target="
+        )
+    names, ends = default_names(width, options, what)
+    convert = arrow.from_strings if array.dtype.kind == "U" else arrow.from_numpy
+    native = array.astype(np.int8 if array.dtype == bool else array.dtype.newbyteorder("="))
+    found = list(map(convert, native.T))
+    return Table(what, names, found, ends, lambda row: f"{what} row {row}", True, notes)
+
+
+def _adjacency(matrix: Any, first_id: int, notes: list[str]) -> GraphFile:
+    import scipy.sparse
+
+    if hasattr(matrix, "check_format"):  # SciPy's C code trusts the indices that it is given.
+        matrix.check_format()
+    entries = matrix_entries(scipy.sparse.coo_array(matrix))
+    edges = Pairs(entries.first + first_id, entries.second + first_id)
+    whole = Whole(edges, node_column(matrix.shape[0]) + first_id, mirrored=True)
+    return GraphFile(whole, [*notes, f"an adjacency matrix, with nodes numbered from {first_id}"])
