@@ -1,61 +1,18 @@
 """Each centrality against NetworkX, and the indices that rest on them against dense formulas."""
 
-import functools
+import random
 
 import networkx as nx
 import numpy as np
 import pytest
 
 import gpulp
-from gpulp.centralities import Betweenness, Closeness, centrality, leading_eigenvalue
-from tests.graphs import EIGHT_NODES, SHAPES, all_pairs, build
-
-GRAPHS = SHAPES | {
-    "twin components": nx.disjoint_union_all(
-        [nx.cycle_graph(5), nx.star_graph(4), nx.path_graph(6), nx.complete_graph(3)]
-    ),
-    "regular": nx.random_regular_graph(3, 20, seed=1),
-    "tree": nx.random_labeled_tree(30, seed=1),
-    "tails": nx.lollipop_graph(5, 9),
-    "one edge": nx.path_graph(2),
-    "one node": nx.empty_graph(1),
-}
-
-
-def dense_eigenvector(graph):
-    values, vectors = np.linalg.eigh(nx.to_numpy_array(graph, range(len(graph))))
-    top = vectors[:, values > values[-1] - 1e-9]
-    projected = top @ top.sum(axis=0)
-    return projected / np.linalg.norm(projected) * bool(graph.edges)
-
-
-REFERENCES = {
-    "degree": nx.degree_centrality,
-    "clustering": nx.clustering,
-    "closeness": nx.closeness_centrality,
-    "harmonic": nx.harmonic_centrality,
-    "betweenness": nx.betweenness_centrality,
-    "eigenvector": dense_eigenvector,
-    "pagerank": functools.partial(nx.pagerank, tol=1e-15, max_iter=1000),
-    "core": nx.core_number,
-}
-
-
-@functools.cache
-def expected(graph, name):
-    values = REFERENCES[name](graph)
-    return np.array([values[node] for node in range(len(graph))], float)
-
-
-@functools.cache
-def dense_hops(graph):
-    hops = nx.floyd_warshall_numpy(graph, range(len(graph)))
-    return np.where(np.isfinite(hops), hops, 0)
-
-
-def check(graph, ours, name):
-    found = centrality(ours, name)
-    np.testing.assert_allclose(found, expected(graph, name), rtol=1e-9, atol=1e-11, err_msg=name)
+from gpulp import progress
+from gpulp.backends import searches
+from gpulp.backends.cuda import searches as cuda_searches
+from gpulp.centralities import Betweenness, Closeness, centrality, leading_eigenvalue, paths
+from tests.graphs import EIGHT_NODES, all_pairs, build, hubs, published
+from tests.references import GRAPHS, REFERENCES, check, dense_hops, expected, grid
 
 
 @pytest.mark.parametrize("shape", GRAPHS)
@@ -116,3 +73,146 @@ def test_sampling_options_reach_the_centrality():
     assert by_class.equals(centrality(graph, by_class.name))
     assert not by_class.equals(centrality(graph, "betweenness", samples=5, seed=3))
     assert centrality(graph, Closeness(samples=48)).equals(centrality(graph, "closeness"))
+
+
+GRID = grid(40)
+# More nodes than one sweep has sources, in components of every size, with trees on them.
+SCATTERED = nx.disjoint_union_all(
+    [nx.gnm_random_graph(700, 800, seed=1), nx.cycle_graph(70), *[nx.path_graph(3)] * 20]
+)
+
+
+@pytest.mark.parametrize("name", REFERENCES)
+def test_a_grid_whose_path_counts_pass_int64(name, backend):
+    check(GRID, build(GRID, backend), name)
+
+
+@pytest.mark.parametrize("name", REFERENCES)
+def test_many_components_under_a_tiny_budget(name, device):
+    with gpulp.config_context(memory="30KiB"):
+        check(SCATTERED, build(SCATTERED, device), name)
+
+
+@pytest.mark.parametrize("name", REFERENCES)
+def test_a_published_graph(name):
+    graph = published("netscience")
+    check(graph, build(graph), name)
+
+
+@pytest.mark.parametrize("name", [*REFERENCES, "harmonic:samples=600", "betweenness:samples=99"])
+def test_the_thread_count_changes_no_bit(name):
+    graph, results = hubs(3000, seed=1), []
+    for threads in (1, 2, 5):
+        with gpulp.config_context(threads=threads):
+            results.append(centrality(build(graph), name))
+    assert results[0].equals(results[1]) and results[0].equals(results[2])
+
+
+def test_a_graph_with_no_nodes(backend):
+    graph = gpulp.Graph([], device=backend)
+    assert [len(centrality(graph, name)) for name in REFERENCES] == [0] * len(REFERENCES)
+
+
+def test_the_eigenvector_is_exactly_zero_on_a_component_that_nearly_ties(backend):
+    graph = nx.disjoint_union(nx.path_graph(200), nx.path_graph(201))
+    found = centrality(build(graph, backend), "eigenvector").to_numpy()
+    assert not found[:200].any()
+    np.testing.assert_allclose(found, expected(graph, "eigenvector"), atol=1e-9)
+
+
+def test_sac_equals_common_neighbours_on_a_cycle(backend):
+    specs = ["cn", *(f"sac:{name}" for name in REFERENCES)]
+    found = gpulp.score(build(nx.cycle_graph(21), backend), all_pairs(21), specs)
+    assert (found == found[:, :1]).all()
+
+
+def diamonds(count):
+    """A chain with 4^count shortest paths from end to end."""
+    return [(5 * k + end, 5 * k + i) for k in range(count) for i in range(1, 5) for end in (0, 5)]
+
+
+def test_path_counts_past_the_largest_float():
+    count = 600
+    found = centrality(gpulp.Graph(diamonds(count), device="cpu"), "betweenness")
+    side, n = 5 * count // 2, 5 * count + 1
+    # The middle node separates two sides, and has half the paths within each diamond beside it.
+    assert found[side] == pytest.approx((side * side + 6) * 2 / ((n - 1) * (n - 2)), rel=1e-9)
+
+
+def test_path_counts_that_overflow_are_refused(backend, monkeypatch):
+    graph = gpulp.Graph(diamonds(1000 if backend == "cpu" else 20), device=backend)
+    if backend != "cpu":  # Starting high spares the emulator two thousand levels.
+        for module in (searches, cuda_searches):
+            monkeypatch.setattr(module, "ONE_PATH", 2.0**1000)
+    with graph.labels.device.activate():
+        end = graph.labels.ids[:1]
+        with pytest.raises(gpulp.InputError, match="beyond float64"):
+            Betweenness().summed(graph, end)
+
+
+def test_sampled_betweenness_is_scaled_as_in_networkx(backend, monkeypatch):
+    graph = nx.connected_watts_strogatz_graph(40, 4, 0.2, seed=1)
+    ours, drawn = build(graph, backend), random.Random(3).sample(list(graph), 9)
+    monkeypatch.setattr(paths, "_sample", lambda *_: ours.labels.ids[np.array(drawn)])
+    theirs = nx.betweenness_centrality(graph, k=9, seed=3)
+    found = centrality(ours, "betweenness", samples=9)
+    np.testing.assert_allclose(found, [theirs[node] for node in range(40)], rtol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["closeness", "harmonic", "betweenness"])
+def test_sampling_agrees_across_devices_and_leaves_small_components_exact(name, backend):
+    graph = GRAPHS["hubs"]
+    found = centrality(build(graph, backend), name, samples=6, seed=4).to_numpy()
+    np.testing.assert_allclose(found, centrality(build(graph), name, samples=6, seed=4), rtol=1e-9)
+    np.testing.assert_allclose(found[-7:], expected(graph, name)[-7:], rtol=1e-9)
+    assert not np.allclose(found, expected(graph, name))
+
+
+@pytest.mark.parametrize("name", ["harmonic", "betweenness"])
+def test_sampling_is_unbiased(name):
+    graph = build(GRAPHS["tails"])
+    runs = [centrality(graph, name, samples=5, seed=seed) for seed in range(400)]
+    exact = expected(GRAPHS["tails"], name)
+    np.testing.assert_allclose(np.mean(runs, axis=0), exact, atol=0.05 * exact.max())
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("closenes", {}, "closest: 'closeness'"),
+        ("pagerank", {"samples": 5}, "pagerank takes no samples"),
+        ("closeness", {"seed": 5}, "seed needs samples"),
+        ("closeness", {"samples": 0}, "at least 1"),
+        ("closeness", {"samples": 2.5}, "whole number"),
+        ("closeness", {"samples": 2, "seed": -1}, "at least 0"),
+        ("closeness:samples=4", {"samples": 5}, "given twice"),
+        (Closeness, {}, "a centrality must be"),
+    ],
+)
+def test_bad_requests(name, options, message):
+    with pytest.raises(gpulp.InputError, match=message):
+        centrality(build(GRAPHS["star"]), name, **options)
+
+
+def test_another_librarys_graph_is_refused():
+    with pytest.raises(gpulp.InputError, match=r"must be a gpulp\.Graph"):
+        centrality(GRAPHS["star"], "degree")
+
+
+def test_values_are_by_label_cached_and_safe_from_the_caller(monkeypatch):
+    graph = gpulp.Graph([("b", "a"), ("b", "c")], nodes=["z"])
+    first = centrality(graph, "harmonic")
+    assert first.to_dict() == {"a": 1.5, "b": 2, "c": 1.5, "z": 0}
+    first[:] = -1
+    monkeypatch.setattr(type(graph.backend.searches), "hop_sums", None)
+    assert centrality(graph, "Harmonic")["b"] == 2
+    assert gpulp.score(graph, [("a", "c")], "wcn:harmonic") == 2
+
+
+@pytest.mark.parametrize(("name", "label"), [("closeness", "distances"), ("betweenness",) * 2])
+def test_a_long_run_shows_the_time_left(name, label, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "QUIET_SECONDS", -1)
+    with gpulp.config_context(progress=True, threads=1):
+        centrality(build(hubs(3000, seed=1)), name)
+    shown = capsys.readouterr().err
+    assert label in shown and "left" in shown

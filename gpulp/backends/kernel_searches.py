@@ -68,7 +68,12 @@ class KernelSearches(Searches, ABC):
         return result
 
     def _sweep_steps(self, u: Array, v: Array, typical_hops: Array) -> float:
-        """An estimate. A sweep visits a node once for each distinct distance from its sources."""
+        """An estimate, fitted to social and road graphs.
+
+        A sweep visits a node once for each distinct distance from its sources, and the more sources
+        there are in all, the closer together are those of one sweep.
+        """
         n_sources = min(len(self.device.distinct(end)) for end in (u, v))
-        visits = min(float(typical_hops.mean()) / 2, self.sweep_width, n_sources)
-        return -(-n_sources // self.sweep_width) * visits * len(self.backend.adjacency.indices)
+        n_sweeps = -(-n_sources // self.sweep_width)
+        visits = min(8 + 1.5 * float(typical_hops.mean()) / n_sweeps ** (1 / 3), 2 * n_sources)
+        return n_sweeps * visits * len(self.backend.adjacency.indices)

@@ -7,14 +7,18 @@ import numpy as np
 from gpulp.backends.adjacency import Adjacency, Array
 from gpulp.backends.backend import Backend
 from gpulp.backends.cpu.device import CPU
+from gpulp.backends.cuda import cugraph
 from gpulp.backends.device import Device
 from gpulp.backends.normaliser import Normaliser, Similarity
+from gpulp.backends.searches import Searches
 
 JACCARD = Normaliser(smaller=1.0, larger=1.0, overlap=1.0)
 HUB_DEPRESSED = Normaliser(larger=1.0)
 
-# Each check computes an array from a backend and some pairs.
-CHECKS: dict[str, Callable[[Backend, Array, Array], Array]] = {
+# A check computes an array from a backend and some pairs.
+Check = Callable[[Backend, Array, Array], Array]
+
+CHECKS: dict[str, Check] = {
     "overlap": lambda b, u, v: b.overlaps([Similarity(_weight(b))])(u, v),
     "several overlaps": lambda b, u, v: b.overlaps(
         [Similarity(None, JACCARD), Similarity(_weight(b)), Similarity(b.degrees)]
@@ -32,25 +36,75 @@ CHECKS: dict[str, Callable[[Backend, Array, Array], Array]] = {
     ),
 }
 
+# The same for searches. The pairs' first ends are distinct, so they also serve as sources.
+SEARCH_CHECKS: dict[str, Check] = {
+    "distances by meeting": lambda b, u, v: b.searches.distances(u, v),
+    "distances by sweeps": lambda b, u, v: Searches.distances(b.searches, u, v),
+    "distance rows": lambda b, u, v: b.searches.hops(u),
+    "closeness": lambda b, u, v: b.searches.hop_sums(u, inverse=False),
+    "betweenness": lambda b, u, v: b.searches.dependencies(u[:5]),
+    "cores": lambda b, u, v: b.searches.cores(),
+}
+
+# What cuGraph computes, and the reference for it.
+LIBRARY_CHECKS: dict[str, tuple[Check, Check]] = {
+    "betweenness": (
+        lambda b, u, v: cugraph.dependencies(b, None),
+        lambda b, u, v: b.searches.dependencies(None),
+    ),
+    "sampled betweenness": (
+        lambda b, u, v: cugraph.dependencies(b, u),
+        lambda b, u, v: b.searches.dependencies(u),
+    ),
+    "cores": (lambda b, u, v: cugraph.cores(b), lambda b, u, v: b.searches.cores()),
+    "triangles": (lambda b, u, v: cugraph.triangles(b), lambda b, u, v: b.triangles()),
+    "eigenvector": (lambda b, u, v: cugraph.eigenvector(b), lambda b, u, v: _eigenvector(b)),
+    "PageRank": (lambda b, u, v: cugraph.pagerank(b, 0.85), lambda b, u, v: _pagerank(b, 0.85)),
+}
+
 # Two hubs with rows this long reach the kernels that are kept for the heaviest pairs.
 HUB_DEGREE = 2100
 
 
 def faults(device: Device) -> Iterator[tuple[str, str | None]]:
     """Each check's name with what went wrong, or with None if it passed."""
-    adjacency, pairs = _sample()
-    reference = Backend(CPU, adjacency)
-    for name, check in CHECKS.items():
-        expected = check(reference, *pairs)
-        try:
-            with device.activate():
-                backend = device.kernels(Adjacency(*map(device.upload, adjacency)))
-                found = device.download(check(backend, *map(device.upload, pairs)))
-        except Exception as error:  # A broken driver or toolkit can raise anything.
-            yield name, f"{type(error).__name__}: {error}"
-            continue
-        wrong = ~np.isclose(found, expected, rtol=1e-9, atol=1e-12)
-        yield name, f"{wrong.sum()} of {wrong.size} values are wrong" if wrong.any() else None
+    for checks, sample in ((CHECKS, _sample()), (SEARCH_CHECKS, _search_sample())):
+        for name, check in checks.items():
+            yield name, _fault(device, sample, check, check, absolute=1e-12)
+
+
+def library_faults(device: Device) -> Iterator[tuple[str, str | None]]:
+    """The same for cuGraph's own answers on a GPU, before gpulp checks or refines them."""
+    sample = _search_sample()
+    for name, (check, reference) in LIBRARY_CHECKS.items():
+        yield f"cuGraph {name}", _fault(device, sample, check, reference, absolute=1e-9)
+
+
+def _fault(
+    device: Device, sample: tuple[Adjacency, Array], check: Check, reference: Check, absolute: float
+) -> str | None:
+    adjacency, pairs = sample
+    expected = reference(Backend(CPU, adjacency), *pairs)
+    try:
+        with device.activate():
+            backend = device.kernels(Adjacency(*map(device.upload, adjacency)))
+            backend.searches.use_library = False
+            if (found := check(backend, *map(device.upload, pairs))) is None:
+                return "it gave no result"
+            wrong = ~np.isclose(device.download(found), expected, rtol=1e-9, atol=absolute)
+    except Exception as error:  # A broken driver or toolkit can raise anything.
+        return f"{type(error).__name__}: {error}"
+    return f"{wrong.sum()} of {wrong.size} values are wrong" if wrong.any() else None
+
+
+def _eigenvector(backend: Backend) -> Array:
+    return abs(np.linalg.eigh(backend.matrix.toarray())[1][:, -1])
+
+
+def _pagerank(backend: Backend, damping: float) -> Array:
+    steps = backend.matrix.toarray() / np.maximum(backend.degrees, 1)
+    ranks = np.linalg.solve(np.eye(len(steps)) - damping * steps, np.ones(len(steps)))
+    return ranks / ranks.sum()
 
 
 def _weight(backend: Backend) -> Array:
@@ -73,3 +127,12 @@ def _sample() -> tuple[Adjacency, Array]:
     adjacency, _, _ = Device.build(CPU, edges[0], edges[1], n_nodes)
     pairs = np.hstack([[[0], [1]], (rng.random((2, 40)) ** 4 * n_nodes)]).astype(np.int32)
     return adjacency, pairs
+
+
+def _search_sample() -> tuple[Adjacency, Array]:
+    """A sparse graph with a clique, trees, small components and isolated nodes, and some pairs."""
+    rng, n_nodes = np.random.default_rng(0), 300
+    edges = np.hstack([np.triu_indices(12, 1), rng.integers(n_nodes, size=(2, 400))])
+    u, v = edges.astype(np.int32)
+    adjacency, _, _ = Device.build(CPU, u, v, n_nodes)
+    return adjacency, np.stack([rng.permutation(n_nodes)[:70] for _ in range(2)]).astype(np.int32)

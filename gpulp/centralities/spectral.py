@@ -34,9 +34,11 @@ class Eigenvector(Centrality):
             return xp.zeros(graph.n_nodes)
         over_component = backend.searches.component_sums
         vector = abs(_leading_vector(backend))
-        squares = over_component(vector * vector)
-        eigenvalues = ratio(xp, over_component(vector * backend.neighbour_sums(vector)), squares)
-        leads = eigenvalues >= float(eigenvalues.max()) * (1 - EIGENVALUE_TIE)
+        image, squares = backend.neighbour_sums(vector), over_component(vector * vector)
+        eigenvalue = _dot(vector, image) / _dot(vector, vector)
+        # How far each component's own eigenvalue is above that, summed from terms near 0.
+        excess = ratio(xp, over_component(vector * (image - eigenvalue * vector)), squares)
+        leads = excess >= -EIGENVALUE_TIE * eigenvalue
         projected = vector * leads * ratio(xp, over_component(vector), squares)
         return projected / math.sqrt(_dot(projected, projected))
 

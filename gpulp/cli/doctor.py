@@ -6,7 +6,7 @@ from importlib import metadata
 
 import gpulp
 from gpulp.backends import Device, choose_device, selection, selfcheck
-from gpulp.backends.cuda import driver
+from gpulp.backends.cuda import cugraph, driver
 
 PACKAGES = ("numpy", "scipy", "numba", "pandas", "pyarrow", "cupy", "pylibcugraph")
 
@@ -30,11 +30,17 @@ def findings() -> Iterator[tuple[str, bool]]:
             yield f"cuda:{ordinal} is unusable: {cause}", bool(present)
         else:
             yield from _examined(gpu, gpu.model)
+            if cugraph.is_installed():
+                yield from _verdicts(selfcheck.library_faults(gpu))
 
 
 def _examined(device: Device, description: str) -> Iterator[tuple[str, bool]]:
     yield f"{device.name}: {description}, {device.free_bytes() / 2**30:.1f} GiB free", False
-    for name, fault in selfcheck.faults(device):
+    yield from _verdicts(selfcheck.faults(device))
+
+
+def _verdicts(faults: Iterator[tuple[str, str | None]]) -> Iterator[tuple[str, bool]]:
+    for name, fault in faults:
         yield f"  {name}: {f'FAILED, {fault}' if fault else 'ok'}", bool(fault)
 
 

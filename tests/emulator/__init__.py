@@ -7,7 +7,7 @@ import functools
 import sys
 
 from gpulp.backends import selection
-from gpulp.backends.cuda import backend, driver
+from gpulp.backends.cuda import backend, driver, searches
 from tests.emulator import cupy, sparse
 
 # Lowered so that graphs of a few dozen nodes reach every bin and every cut.
@@ -27,6 +27,9 @@ def install(monkeypatch):
     """Make this machine look as if it had two GPUs, until `monkeypatch` is undone."""
     monkeypatch.setitem(sys.modules, "cupy", cupy)
     monkeypatch.setitem(sys.modules, "cupyx.scipy.sparse", sparse)
+    monkeypatch.setitem(sys.modules, "pylibcugraph", None)
+    monkeypatch.setattr(searches, "LAUNCH_ENTRIES", 2000)
+    monkeypatch.setattr(searches, "RESIDENT_BLOCKS", 2)
     monkeypatch.setattr(driver, "cuda_version", lambda: (13, 0))
     monkeypatch.setattr(driver, "gpu_count", lambda: 2)
     for name, value in THRESHOLDS.items():

@@ -1,0 +1,104 @@
+// The hops at pairs, by searching from both ends for a path shorter than the best through a hub.
+//
+// `table` has every node's hops to the first `n_hubs` nodes, capped at `far`. Most searches are then
+// a few hundred steps, so a warp takes a pair. Each of the first `n_warps` warps has n `marks`,
+// which start and end at zero, n cells of `queues` and one int of shared memory.
+//
+// Provides: meet
+
+constexpr unsigned ALL_LANES = 0xffffffffu;
+// Lanes that share one row of the frontier.
+constexpr int TEAM = 8;
+
+// One end's search. The two ends fill one queue, from its opposite ends.
+struct Side {
+    int* queue;
+    int direction, mark, head, tail;
+    double work;  // entries in the frontier's rows
+
+    __device__ int& at(int place) const { return queue[place * direction]; }
+};
+
+__device__ inline int through_hubs(const unsigned char* table, long long n_hubs, int first,
+                                   int second, int bound) {
+    for (int hub = lane_id(); hub < n_hubs; hub += WARP) {
+        const int hops = table[first * n_hubs + hub] + table[second * n_hubs + hub];
+        if (hops < bound) bound = hops;
+    }
+    for (int offset = WARP / 2; offset > 0; offset /= 2) {
+        const int other = __shfl_sync(ALL_LANES, bound, lane_id() ^ offset);
+        if (other < bound) bound = other;
+    }
+    return bound;
+}
+
+// Move a side on by one level, clear of the first `n_closed` nodes, and say whether it touched the
+// other side. On the last level that matters, it only looks.
+__device__ inline bool advance(Graph graph, Side& side, int* marks, int* tail, int n_closed,
+                               bool last) {
+    if (lane_id() == 0) *tail = side.tail;
+    __syncwarp();
+    bool touched = false;
+    double work = 0;
+    for (int place = side.head + lane_id() / TEAM; place < side.tail; place += WARP / TEAM) {
+        graph.neighbours(side.at(place), lane_id() % TEAM, TEAM, [&](int other) {
+            if (other < n_closed) return;
+            const int mark = marks[other];
+            touched |= mark == (side.mark ^ 3);
+            if (last || mark != 0 || atomicCAS(marks + other, 0, side.mark) != 0) return;
+            side.at(atomicAdd(tail, 1)) = other;
+            work += graph.degree(other);
+        });
+    }
+    __syncwarp();
+    side.head = side.tail, side.tail = *tail;
+    work = warp_sum(work);
+    side.work = __shfl_sync(ALL_LANES, work, 0);
+    __syncwarp();
+    return __ballot_sync(ALL_LANES, touched) != 0;
+}
+
+// The hops if they are below `bound`, or else that. The side with less work to do moves.
+__device__ inline int search(Graph graph, Side near, Side far, int* marks, int n_closed, int bound,
+                             double& steps) {
+    int* tail = reinterpret_cast<int*>(shared_cells + WARPS) + warp_id();
+    for (int hops = 1; hops < bound && near.head < near.tail; ++hops) {
+        if (far.work < near.work) {
+            const Side cheaper = far;
+            far = near, near = cheaper;
+        }
+        steps += near.work;
+        if (advance(graph, near, marks, tail, n_closed, hops + 1 == bound)) bound = hops;
+    }
+    __syncwarp();
+    for (int place = lane_id(); place < near.tail; place += WARP) marks[near.at(place)] = 0;
+    for (int place = lane_id(); place < far.tail; place += WARP) marks[far.at(place)] = 0;
+    __syncwarp();
+    return bound;
+}
+
+__global__ void meet(const int* indptr, const int* indices, long long n_nodes, const int* roots,
+                     const unsigned char* table, long long n_hubs, long long far, const int* u,
+                     const int* v, long long count, long long n_warps, int* marks, int* queues,
+                     double* total_steps, double* out) {
+    const Graph graph{indptr, indices};
+    const long long warp = thread_id() / WARP;
+    if (warp >= n_warps) return;
+    marks += warp * n_nodes, queues += warp * n_nodes;
+    double steps = 0;
+    for (long long pair = warp; pair < count; pair += n_warps) {
+        const int first = u[pair], second = v[pair];
+        int hops = through_hubs(table, n_hubs, first, second, far);
+        const int n_closed = hops < far ? n_hubs : 0;
+        if (first == second || roots[first] != roots[second]) {
+            hops = 0;
+        } else if (first >= n_closed && second >= n_closed) {
+            const Side one{queues, 1, 1, 0, 1, double(graph.degree(first))};
+            const Side two{queues + n_nodes - 1, -1, 2, 0, 1, double(graph.degree(second))};
+            if (lane_id() == 0) marks[one.at(0) = first] = 1, marks[two.at(0) = second] = 2;
+            hops = search(graph, one, two, marks, n_closed, n_closed ? hops : n_nodes, steps);
+        }
+        if (lane_id() == 0) out[pair] = hops;
+    }
+    if (lane_id() == 0) atomicAdd(total_steps, steps);
+}
