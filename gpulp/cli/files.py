@@ -20,19 +20,19 @@ class InputFile:
     time: str | None = None
     device: str = "auto"
 
-    def read(self) -> tuple["Graph", list[str]]:
-        """The graph, and notes on what was made of the file."""
+    def load(self) -> "Graph":
+        """Read the graph, and print its summary."""
         from gpulp.backends import choose_device
+        from gpulp.cli.startup import starting_kernels
         from gpulp.io.options import Options
         from gpulp.io.reading import read_graph_with_notes
 
         choose_device(self.device)  # A wrong name should not have to wait for a large file.
         options = Options(**self.settings)
-        return read_graph_with_notes(self.path, options, time=self.time, device=self.device)
-
-    def load(self) -> "Graph":
-        """Read the graph, and print its summary."""
-        graph, notes = self.read()
+        with starting_kernels(self.path, may_overlap=self.time is None):
+            graph, notes = read_graph_with_notes(
+                self.path, options, time=self.time, device=self.device
+            )
         _report(self.path, graph.summary, notes)
         return graph
 

@@ -1,5 +1,6 @@
 """The `gpulp` program: finds its commands, and turns failures into messages and exit statuses."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -75,7 +76,12 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> NoReturn:
     # Leaving by an exception lets a half-written output file be removed.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
-    sys.exit(run(sys.argv[1:]))
+    # Imports make nearly all the objects, and they stay. Searching them for garbage, and freeing
+    # them at the end, would take a fifth of a small job.
+    gc.set_threshold(1_000_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def _refuse(message: str, status: int = 2) -> int:

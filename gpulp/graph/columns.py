@@ -32,12 +32,6 @@ def as_list(column: Column) -> list[Any]:
     return column.to_pylist() if is_text(column) else column.tolist()
 
 
-def to_numpy(array: Any) -> np.ndarray:
-    """Arrow numbers without nulls. PyArrow's own `to_numpy` spends 0.3 s importing pandas."""
-    whole = array.combine_chunks() if hasattr(array, "chunks") else array
-    return np.from_dlpack(whole) if len(whole) else np.zeros(0, whole.type.to_pandas_dtype())
-
-
 def label_at(column: Column, row: int) -> Any:
     """One label of a column, as a Python value."""
     with device_holding(column).activate():
@@ -81,6 +75,8 @@ def from_list(labels: list[Any], what: str) -> Column:
 def from_arrow(array: Any, what: str) -> Column:
     import pyarrow as pa
 
+    from gpulp.graph import arrow
+
     if array.null_count:
         raise missing_label(what, array.is_null().to_pylist().index(True), None)
     if pa.types.is_dictionary(array.type):
@@ -89,7 +85,7 @@ def from_arrow(array: Any, what: str) -> Column:
         array = array.cast(pa.large_string())
         return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
     if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
-        return from_array(to_numpy(array), what)
+        return from_array(arrow.to_numpy(array), what)
     return from_list(array.to_pylist(), what)
 
 

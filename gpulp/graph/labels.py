@@ -139,12 +139,9 @@ class TextLabels(Labels):
         # Arrow hashes all the graph's labels on each call, which a short column does not repay.
         if not (is_text(first) and is_text(second) and len(first) * 16 > len(self.values) > 0):
             return self._find_each(first, second)
-        import pyarrow.compute as pc
+        from gpulp.graph import arrow
 
-        def find_positions(column: Column) -> np.ndarray:
-            return np.asarray(pc.index_in(column, value_set=self.values).fill_null(-1))
-
-        found = self.device.map(find_positions, [first, second])
+        found = self.device.map(lambda end: arrow.positions(end, self.values), [first, second])
         ids = self.device.xp.concatenate([self.ids, self.device.xp.full(1, -1, np.int32)])
         u, v = (ids[self.device.upload(positions)] for positions in found)
         return u, v, all(positions.min() >= 0 for positions in found)
@@ -191,12 +188,14 @@ def _collect_text(
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    from gpulp.graph import arrow
+
     joined = pa.chunked_array([chunk for column in columns for chunk in column.chunks])
     encoded = joined.dictionary_encode().combine_chunks()
-    order = np.asarray(pc.sort_indices(encoded.dictionary))
+    order = pc.sort_indices(encoded.dictionary)
     positions = np.empty(len(order), np.int32)
-    positions[order] = np.arange(len(order))
-    u, v = positions[np.asarray(encoded.indices)[: 2 * n_rows]].reshape(2, n_rows)
+    positions[arrow.to_numpy(order)] = np.arange(len(order))
+    u, v = positions[arrow.to_numpy(encoded.indices)[: 2 * n_rows]].reshape(2, n_rows)
     return TextLabels(device, encoded.dictionary.take(order)), device.upload(u), device.upload(v)
 
 

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from gpulp.errors import InputError
-from gpulp.io import arrow
+from gpulp.graph import arrow
 
 # In order of preference: names hold spaces more often than commas, and commas than semicolons.
 SEPARATORS = ("\t", ";", ",", "|", " ")
@@ -74,14 +74,16 @@ class Text:
     def cells_of(self, line: str) -> list[str]:
         return next(split([line], self.separator), [])
 
-    def count(self, cell: str, at_most: int) -> int:
-        """How often some text stands as a whole cell."""
+    def repeats(self, cell: str) -> bool:
+        """Whether some text stands as a whole cell more than once."""
         edge = re.escape(self.separator.encode()) + rb'\t\r\n"'
         word = cell.replace('"', '""').encode()
+        if self.data.count(word) < 2:  # Ten times as fast as the pattern.
+            return False
         found = re.finditer(re.escape(word) + rb"(?= *(?:[%s]|$))" % edge, self.data)
         before = (self.data[max(0, hit.start() - 40) : hit.start()] for hit in found)
         whole = filter(re.compile(rb"(?:^|[%s]) *\Z" % edge).search, before)
-        return len(list(islice(whole, at_most)))
+        return len(list(islice(whole, 2))) > 1
 
     def columns(self, first: Row, width: int, needed: int) -> list[Any]:
         """The text columns from a row on. A row may lack those past the first `needed`."""

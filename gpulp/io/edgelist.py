@@ -6,8 +6,9 @@ from collections.abc import Callable
 from itertools import islice
 
 from gpulp.errors import InputError, shown
+from gpulp.graph import arrow
 from gpulp.graph.pairs import named_ends
-from gpulp.io import arrow, guard, values
+from gpulp.io import guard, values
 from gpulp.io.delimited import Row, Text
 from gpulp.io.heading import Reader
 from gpulp.io.options import Options

@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from gpulp.io import arrow
+from gpulp.graph import arrow
 
 # Text that has apostrophes before a formula gets one more, so that reading undoes writing.
 _FORMULA = r"'*(?:=|[-+@](?s:.*)[(|!])"

@@ -163,7 +163,7 @@ class Reader:
             raise self._doubt(row, "could be a header or an edge")
 
     def _recurs(self, cell: str) -> bool:
-        return self._text.count(cell, 2) > 1 or self._is_node(cell)
+        return self._is_node(cell) or self._text.repeats(cell)
 
     def _doubt(self, row: Row, cause: str) -> InputError:
         return InputError(

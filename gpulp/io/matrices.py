@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from gpulp.errors import InputError, closest, shown
+from gpulp.graph import arrow
 from gpulp.graph.foreign import Whole, matrix_entries, node_column
 from gpulp.graph.pairs import Pairs
-from gpulp.io import arrow
 from gpulp.io.options import Options
 from gpulp.io.sources import Source
 from gpulp.io.table import GraphFile, Table, default_names

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from gpulp.errors import InputError, shown
+from gpulp.graph import arrow
 from gpulp.graph.foreign import AttributedEdges, Whole, node_column
-from gpulp.io import arrow, values
+from gpulp.io import values
 from gpulp.io.delimited import split
 from gpulp.io.options import Options
 from gpulp.io.sources import Source

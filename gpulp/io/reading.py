@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from gpulp.errors import InputError
-from gpulp.graph import Graph, columns
+from gpulp.graph import Graph, arrow, columns
 from gpulp.io import formats, sources, values
 from gpulp.io.options import Options
 from gpulp.io.table import FilePairs, GraphFile
@@ -24,9 +24,10 @@ def read_pair_file(path: Any, graph: Graph, options: Options) -> FilePairs:
     """The rows of a table, with labels of the kind that the graph has."""
 
     def is_node(cell: str) -> bool:
-        label = [typed_label(graph, cell)]
-        with graph.labels.device.activate():
-            return graph.labels.find(label, label)[2]
+        label, known = typed_label(graph, cell), graph.labels.values
+        if columns.is_text(known):
+            return arrow.positions(known, arrow.from_strings([str(label)])).max(initial=-1) == 0
+        return isinstance(label, int) and label in known
 
     source = dataclasses.replace(sources.load(path), is_node=is_node)
     table = formats.read(source, options)

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from gpulp.backends.cpu.device import CPU
 from gpulp.errors import InputError, shown
-from gpulp.graph import Graph, columns
+from gpulp.graph import Graph, arrow, columns
 from gpulp.graph.foreign import Whole
 from gpulp.graph.pairs import Pairs, choose_columns, find_column
-from gpulp.io import arrow, values
+from gpulp.io import values
 from gpulp.io.options import Options
 
 

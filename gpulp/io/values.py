@@ -8,8 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpulp.graph.columns import to_numpy
-from gpulp.io import arrow
+from gpulp.graph import arrow
 
 NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
 MISSING = re.compile(r"(?i)|na|n/a|nan|null|none|-?inf(?:inity)?|#N/A|#[A-Z/0]+[!?]")
@@ -35,13 +34,13 @@ def as_integers(column: Any) -> Any:
     except pa.ArrowInvalid:
         return _rewritten_integers(column)
     is_exact = arrow.characters(values.cast(column.type)) == arrow.characters(column)
-    return to_numpy(values) if is_exact else None
+    return arrow.to_numpy(values) if is_exact else None
 
 
 def _rewritten_integers(column: Any) -> Any:
     if not pc.all(pc.match_substring_regex(column, f"^(?:{WHOLE.pattern})$")).as_py():
         return None
-    values = to_numpy(column.cast(pa.float64()))
+    values = arrow.to_numpy(column.cast(pa.float64()))
     is_exact = (abs(values) < 2**53) & (values == values.round())
     return values.astype("int64") if is_exact.all() else None
 

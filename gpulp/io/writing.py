@@ -20,7 +20,8 @@ import pyarrow.compute as pc
 
 from gpulp.backends.cpu.device import CPU
 from gpulp.errors import InputError, closest
-from gpulp.io import arrow, guard
+from gpulp.graph import arrow
+from gpulp.io import guard
 from gpulp.io.sources import display_name
 
 BATCH_ROWS = 1 << 16

@@ -39,7 +39,7 @@ def command(
       gpulp score edges.txt.gz pairs.parquet -i sac:clustering -i sfcn:cn:ra -o scores.parquet
       echo ann,bob | gpulp score friends.csv - -i jaccard
     """
-    from gpulp.io import arrow
+    from gpulp.graph import arrow
     from gpulp.scoring import score
 
     graph = graph_file.load()

@@ -17,6 +17,12 @@ def from_numpy(values: np.ndarray) -> Any:
     return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)])
 
 
+def to_numpy(array: Any) -> np.ndarray:
+    """Numbers without nulls, as a view that must not be changed."""
+    whole = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    return np.from_dlpack(whole) if len(whole) else np.zeros(0, whole.type.to_pandas_dtype())
+
+
 def from_strings(cells: Sequence[str]) -> Any:
     encoded = list(map(str.encode, cells))
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
@@ -49,6 +55,12 @@ def characters(column: Any) -> bytes:
 def holds_any(column: Any, signs: str) -> bool:
     """Whether any cell of a text column has one of some ASCII characters."""
     return any(map(characters(column).__contains__, signs.encode()))
+
+
+def positions(column: Any, values: Any) -> np.ndarray:
+    """The place of each cell among `values`, or -1."""
+    absent = from_numpy(np.full(1, -1, np.int32))[0]
+    return to_numpy(pc.coalesce(pc.index_in(column, value_set=values), absent))
 
 
 def first_true(mask: Any) -> int | None:
