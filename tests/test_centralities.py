@@ -209,10 +209,9 @@ def test_values_are_by_label_cached_and_safe_from_the_caller(monkeypatch):
     assert gpulp.score(graph, [("a", "c")], "wcn:harmonic") == 2
 
 
-@pytest.mark.parametrize(("name", "label"), [("closeness", "distances"), ("betweenness",) * 2])
-def test_a_long_run_shows_the_time_left(name, label, monkeypatch, capsys):
+@pytest.mark.parametrize("name", ["closeness", "betweenness", "eigenvector", "pagerank"])
+def test_a_long_run_shows_the_time_left(name, monkeypatch, capsys):
     monkeypatch.setattr(progress, "QUIET_SECONDS", -1)
     with gpulp.config_context(progress=True, threads=1):
         centrality(build(hubs(3000, seed=1)), name)
-    shown = capsys.readouterr().err
-    assert label in shown and "left" in shown
+    assert "left" in capsys.readouterr().err

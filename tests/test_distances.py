@@ -39,7 +39,7 @@ def refuse(*arguments):
 @pytest.mark.parametrize("shape", GRAPHS)
 def test_meetings(shape, memory, device, monkeypatch):
     monkeypatch.setattr(kernel_searches, "CHEAP_MEETING_STEPS", 10**6)
-    monkeypatch.setattr(Searches, "distances", refuse)
+    monkeypatch.setattr(Searches, "distances_by_source", refuse)
     graph, ours = GRAPHS[shape], build(GRAPHS[shape], device)
     with gpulp.config_context(memory=memory):
         for count in (0, 1, 20_000 if device == "cpu" else 90):

@@ -59,7 +59,7 @@ class KernelSearches(Searches, ABC):
         hops = xp.empty(TRIAL_PAIRS)
         steps = self.meet(u[trial].copy(), v[trial].copy(), hops) / TRIAL_PAIRS
         if steps > CHEAP_MEETING_STEPS and self._sweep_steps(u, v, hops) < steps * len(u):
-            return super().distances(u, v)
+            return self.distances_by_source(u, v)
         self.device.map(
             lambda block: self.meet(u[block], v[block], result[block]),
             self.device.blocks(len(u), int(self.task_steps / max(steps, CHEAP_MEETING_STEPS))),

@@ -70,7 +70,11 @@ class Searches:
         return self._search(sources)[0][targets, numbers]
 
     def distances(self, u: Array, v: Array) -> Array:
-        """The hops at pairs, with 0 where there is no path. Pairs share their sources' searches."""
+        """The hops at pairs, with 0 where there is no path."""
+        return self.distances_by_source(u, v)
+
+    def distances_by_source(self, u: Array, v: Array) -> Array:
+        """The same, from whole searches that each serve all the pairs of a source."""
         xp, device, result = self.xp, self.device, self.xp.zeros(len(u))
         places, sources, targets = self.shared_ends(u, v)
         distinct = self.arranged(device.distinct(sources))

@@ -10,7 +10,6 @@ from gpulp.backends.cpu.device import CPU
 from gpulp.backends.cuda import cugraph
 from gpulp.backends.device import Device
 from gpulp.backends.normaliser import Normaliser, Similarity
-from gpulp.backends.searches import Searches
 
 JACCARD = Normaliser(smaller=1.0, larger=1.0, overlap=1.0)
 HUB_DEPRESSED = Normaliser(larger=1.0)
@@ -39,7 +38,7 @@ CHECKS: dict[str, Check] = {
 # The same for searches. The pairs' first ends are distinct, so they also serve as sources.
 SEARCH_CHECKS: dict[str, Check] = {
     "distances by meeting": lambda b, u, v: b.searches.distances(u, v),
-    "distances by sweeps": lambda b, u, v: Searches.distances(b.searches, u, v),
+    "distances by sweeps": lambda b, u, v: b.searches.distances_by_source(u, v),
     "distance rows": lambda b, u, v: b.searches.hops(u),
     "closeness": lambda b, u, v: b.searches.hop_sums(u, inverse=False),
     "betweenness": lambda b, u, v: b.searches.dependencies(u[:5]),

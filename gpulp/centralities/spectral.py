@@ -11,6 +11,7 @@ from gpulp.backends import Array, Backend
 from gpulp.backends.normaliser import ratio
 from gpulp.centralities.base import Centrality
 from gpulp.graph import Graph
+from gpulp.progress import Progress
 
 DAMPING = 0.85
 # A bound on the relative error of every node's PageRank.
@@ -61,14 +62,15 @@ class PageRank(Centrality, names=("pagerank",)):
         ranks = backend.searches.pagerank_guess(DAMPING)
         residual = jumps - ranks + DAMPING * backend.neighbour_sums(ranks * shares)
         direction, size = xp.zeros(graph.n_nodes), 1.0
-        while float(abs(residual).max()) > PAGERANK_TOLERANCE * jumps:
-            size, earlier = _dot(residual, residual * shares), size
-            direction = residual + size / earlier * direction
-            spread = direction * shares
-            image = direction - DAMPING * backend.neighbour_sums(spread)
-            step = size / _dot(spread, image)
-            ranks += step * direction
-            residual -= step * image
+        with _Convergence("pagerank", PAGERANK_TOLERANCE) as convergence:
+            while not convergence.is_reached(float(abs(residual).max()) / jumps):
+                size, earlier = _dot(residual, residual * shares), size
+                direction = residual + size / earlier * direction
+                spread = direction * shares
+                image = direction - DAMPING * backend.neighbour_sums(spread)
+                step = size / _dot(spread, image)
+                ranks += step * direction
+                residual -= step * image
         return ranks
 
 
@@ -83,28 +85,49 @@ def leading_eigenvalue(graph: Graph) -> float:
         return graph.cached("leading eigenvalue", compute)
 
 
+class _Convergence(Progress):
+    """Progress as the share of the wanted digits that an iteration has reached."""
+
+    def __init__(self, label: str, tolerance: float) -> None:
+        super().__init__(label, 100)
+        self._tolerance, self._least = tolerance, 1.0
+
+    def is_reached(self, error: float) -> bool:
+        self._least = max(self._tolerance, min(self._least, error))
+        self.reach(int(100 * math.log(self._least, self._tolerance)))
+        return error <= self._tolerance
+
+
 def _leading_vector(backend: Backend) -> Array:
-    """Lanczos's method. Where its basis does not fit the budget, a second run remakes it."""
+    """Lanczos's method. Where its basis does not fit the budget, a second run remakes the rest."""
     start = backend.searches.eigenvector_guess()
-    fitting = backend.device.budget() // 2 // start.nbytes
-    basis: list[Array] = []
-    diagonal, beside, next_check = [], [], 1
-    for vector, alpha, beta in _lanczos(backend, start):
-        diagonal.append(alpha)
-        beside.append(beta)
-        if len(basis) < fitting:
-            basis.append(vector)
-        if len(diagonal) >= next_check or beta <= EIGENVECTOR_TOLERANCE * diagonal[0]:
-            eigenvalue, weights = _top_of_tridiagonal(diagonal, beside[:-1])
-            if beta * abs(weights[-1]) <= EIGENVECTOR_TOLERANCE * eigenvalue:
-                break
-            next_check = len(diagonal) + 1 + len(diagonal) // 64
+    weights, kept = _leading_weights(backend, start)
     remade = (vector for vector, _, _ in _lanczos(backend, start))
-    vectors = itertools.chain(basis, itertools.islice(remade, len(basis), None))
+    basis = itertools.chain(kept, itertools.islice(remade, len(kept), None))
     total = backend.xp.zeros(backend.n_nodes)
-    for weight, vector in zip(weights.tolist(), vectors, strict=False):
+    for weight, vector in zip(weights.tolist(), basis, strict=False):
         total += weight * vector
     return total
+
+
+def _leading_weights(backend: Backend, start: Array) -> tuple[np.ndarray, list[Array]]:
+    """The leading vector's weights on the Krylov basis, and as much of that basis as fits."""
+    fitting = backend.device.budget() // 2 // start.nbytes
+    kept: list[Array] = []
+    diagonal, beside, next_check = [], [], 1
+    with _Convergence("eigenvector", EIGENVECTOR_TOLERANCE) as convergence:
+        for vector, alpha, beta in _lanczos(backend, start):
+            diagonal.append(alpha)
+            beside.append(beta)
+            if len(kept) < fitting:
+                kept.append(vector)
+            # A check costs more as the basis grows, but one that has run out cannot wait for it.
+            if len(diagonal) >= next_check or beta <= EIGENVECTOR_TOLERANCE * diagonal[0]:
+                eigenvalue, weights = _top_of_tridiagonal(diagonal, beside[:-1])
+                if convergence.is_reached(beta * abs(weights[-1]) / eigenvalue):
+                    break
+                next_check = len(diagonal) + 1 + len(diagonal) // 64
+    return weights, kept
 
 
 def _lanczos(backend: Backend, start: Array) -> Iterator[tuple[Array, float, float]]:

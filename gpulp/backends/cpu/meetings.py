@@ -87,14 +87,13 @@ def _search(rows: Rows, first: int, second: int, bound: int, space: Space) -> tu
             mark ^= 3
         steps += work
         frontier = span(near, head, tail)
-        if _touches(rows, frontier, marks, mark ^ 3):
-            bound = hops
-        elif hops + 1 < bound:
-            head, tail = tail, _spread(rows, frontier, marks, mark, near, tail)
-            work = 0
-            for node in span(near, head, tail):
-                work += degree(rows, node)
-                prefetch(rows.indices, rows.indptr[node])
+        if hops + 1 == bound:  # The last level that matters need only be looked at.
+            met = _touches(rows, frontier, marks, mark ^ 3)
+        else:
+            head = tail
+            met, tail = _spread(rows, frontier, marks, mark, near, tail)
+            work = _fetch(rows, span(near, head, tail))
+        bound = hops if met else bound
         hops += 1
     for node in span(near, 0, tail):
         marks[node] = 0
@@ -113,11 +112,26 @@ def _touches(rows: Rows, frontier: Array, marks: Array, mark: int) -> bool:
 
 
 @inlined
-def _spread(rows: Rows, frontier: Array, marks: Array, mark: int, queue: Array, tail: int) -> int:
+def _spread(
+    rows: Rows, frontier: Array, marks: Array, mark: int, queue: Array, tail: int
+) -> tuple[bool, int]:
+    """Mark and queue the next level. Returns whether it met the other side, and the new tail."""
     for node in frontier:
         for other in row(rows, node):
-            is_new = marks[other] == 0
-            marks[other] |= mark * is_new
+            found = marks[other]
+            if found == mark ^ 3:
+                return True, tail
+            marks[other] = found | mark * (found == 0)
             queue[np.uint64(tail)] = other
-            tail = opaque(tail + is_new)
-    return tail
+            tail = opaque(tail + (found == 0))
+    return False, tail
+
+
+@inlined
+def _fetch(rows: Rows, nodes: Array) -> int:
+    """Start loading the nodes' rows, and count their entries."""
+    entries = 0
+    for node in nodes:
+        entries += degree(rows, node)
+        prefetch(rows.indices, rows.indptr[node])
+    return entries

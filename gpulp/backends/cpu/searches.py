@@ -13,6 +13,7 @@ from gpulp.backends.cpu.lanes import FLOATS
 from gpulp.backends.cpu.sweeps import NARROW, WIDE
 from gpulp.backends.kernel_searches import KernelSearches
 from gpulp.backends.searches import OrderedSum
+from gpulp.config import config_context
 
 if TYPE_CHECKING:
     from gpulp.backends.cpu.backend import CpuBackend
@@ -31,7 +32,6 @@ class CpuSearches(KernelSearches):
         super().__init__(backend)
         self.rows, n_nodes = backend.rows, backend.n_nodes
         self._meeting_spaces = threads.Workspaces(lambda: meetings.Space.of(n_nodes))
-        self._narrow_spaces = threads.Workspaces(lambda: sweeps.Space.of(n_nodes, NARROW))
 
     @cached_property
     def components(self) -> Array:
@@ -58,13 +58,19 @@ class CpuSearches(KernelSearches):
 
     def write_hops(self, sources: Array, out: Array, by_node: bool, deepest: int) -> None:
         layout, out = self.layout, out.T if by_node else out
+        spaces = threads.Workspaces(lambda: sweeps.Space.of(self.n_nodes, NARROW))
 
         def fill(block: slice) -> None:
-            with self._narrow_spaces.borrow() as space:
+            with spaces.borrow() as space:
                 sweeps.write_hops(layout, sources[block], deepest, space, out[block])
 
         blocks = self.device.blocks(len(sources), NARROW)
         threads.run(fill, blocks, None, self._fitting(sweeps.Space.bytes_for(self.n_nodes, NARROW)))
+
+    def distances_by_source(self, u: Array, v: Array) -> Array:
+        fitting = self._fitting(sweeps.Space.bytes_for(self.n_nodes, WIDE))
+        with config_context(threads=min(fitting, self.device.workers())):
+            return super().distances_by_source(u, v)
 
     def hops_to(self, sources: Array, numbers: Array, targets: Array) -> Array:
         space = sweeps.Space.of(self.n_nodes, WIDE)

@@ -65,6 +65,7 @@ class Space(NamedTuple):
 
     @staticmethod
     def bytes_for(n_nodes: int, width: int) -> int:
+        """With room for the node arrays that a task fills."""
         return n_nodes * (width // 4 + 40)
 
 
