@@ -9,11 +9,11 @@ import scipy.sparse as sp
 
 import gpulp
 from benchmarks import inputs
-from benchmarks.harness import Row, best, job, peak_mib, verify
+from benchmarks.harness import Row, best, best_of_peer, job, peak_mib, verify
 from gpulp.centralities import centrality
 
 SEARCHED = ("ca-grqc", "power", "facebook-large", "github")
-# On a graph with more nodes, a peer's run is too long to repeat.
+# On a graph with more nodes, a peer that can be timed on a sample of sources is.
 SMALL = 10_000
 SAMPLED_SOURCES = 200
 
@@ -64,7 +64,7 @@ def run_networkit(algorithm, *arguments):
 
 def from_sources(call, loaded, sources):
     """The time for all nodes, and the result, of a call that searches from `sources`."""
-    seconds, result = best(call, repeats=2, warm_up=False)
+    seconds, result = best(call, warm_up=False)
     return seconds * loaded.n / len(sources), result
 
 
@@ -80,10 +80,8 @@ def closeness():
         peers["igraph"], sampled = from_sources(
             partial(loaded.igraph.closeness, sources), loaded, sources
         )
-        peers["NetworKit"], theirs = best(
-            run_networkit("Closeness", loaded.networkit, True, ClosenessVariant.GENERALIZED),
-            repeats=3 if loaded.n <= SMALL else 1,
-            warm_up=False,
+        peers["NetworKit"], theirs = best_of_peer(
+            run_networkit("Closeness", loaded.networkit, True, ClosenessVariant.GENERALIZED)
         )
         share_reached = loaded.others_reached() / (loaded.n - 1)
         verify(found[sources], np.nan_to_num(sampled) * share_reached[sources], atol=0)
@@ -131,8 +129,9 @@ def _verify_in_part(loaded, through, sources, from_those):
 def other_centralities():
     """Clustering, eigenvector, PageRank and core from an empty cache, against the faster of igraph
     and NetworKit. gpulp's iterations go to 1e-10 of the largest value or better, as igraph's do.
-    NetworKit's PageRank need only reach 1e-6. Its eigenvector is left out: at its default
-    tolerance it is still outside 1e-6 on com-dblp, and it takes far longer on web-stanford."""
+    NetworKit's PageRank need only reach 1e-6. Its eigenvector is left out: with a tolerance of
+    1e-9 it is still outside 1e-6 on com-dblp, and on web-stanford it is slower than igraph before
+    it has two digits."""
     warnings.filterwarnings("ignore", "Some eigenvector centralities are nearly zero")
     for loaded in map(Loaded, ("com-dblp", "web-stanford")):
         for name, calls in _other_peers(loaded).items():

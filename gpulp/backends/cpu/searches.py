@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # A sum over sources is cut into about this many tasks, within limits on the entries that a task's
 # groups of sources search. Nothing here depends on the threads, so neither does the sum's rounding.
 TASKS = 256
-TASK_ENTRIES = (1 << 14, 1 << 23)
+TASK_ENTRIES = (1 << 14, 1 << 21)
 
 
 class CpuSearches(KernelSearches):
