@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gpulp.backends.adjacency import Array
+from gpulp.backends.by_source import values_by_source
 from gpulp.backends.normaliser import ratio
 
 if TYPE_CHECKING:
@@ -75,34 +76,10 @@ class Searches:
 
     def distances_by_source(self, u: Array, v: Array) -> Array:
         """The same, from whole searches that each serve all the pairs of a source."""
-        xp, device, result = self.xp, self.device, self.xp.zeros(len(u))
-        places, sources, targets = self.shared_ends(u, v)
-        distinct = self.arranged(device.distinct(sources))
-        number_of = xp.zeros(self.n_nodes, np.int32)
-        number_of[distinct] = xp.arange(len(distinct), dtype=np.int32)
-        order = xp.argsort(number_of[sources])
-        places, numbers, targets = places[order], number_of[sources[order]], targets[order]
-        starts = [*device.download(xp.flatnonzero(device.run_starts(numbers))).tolist(), len(order)]
-
-        def fill(block: slice) -> None:
-            pairs = slice(starts[block.start], starts[block.stop])
-            found = self.hops_to(distinct[block], numbers[pairs] - block.start, targets[pairs])
-            result[places[pairs]] = found
-
-        device.map(fill, self.source_blocks(len(distinct)), "distances")
-        return result
-
-    def shared_ends(self, u: Array, v: Array) -> tuple[Array, Array, Array]:
-        """The places, sources and targets of the pairs that a path joins.
-
-        A pair's source is the end that more pairs share, so that few searches serve them all.
-        """
-        xp, count = self.xp, self.device.count
-        places = xp.flatnonzero((u != v) & (self.components[u] == self.components[v]))
-        u, v = u[places], v[places]
-        uses = count(u, self.n_nodes) + count(v, self.n_nodes)
-        swap = uses[v] > uses[u]
-        return places, xp.where(swap, v, u), xp.where(swap, u, v)
+        joined = (u != v) & (self.components[u] == self.components[v])
+        return values_by_source(
+            self.backend, u, v, joined, self.hops_to, self.source_blocks, "distances", self.arranged
+        )
 
     def arranged(self, sources: Array) -> Array:
         """Distinct sources in the order in which blocks of them are cheapest to search from."""

@@ -10,6 +10,8 @@ from gpulp.backends.cpu.device import CPU
 from gpulp.backends.cuda import cugraph
 from gpulp.backends.device import Device
 from gpulp.backends.normaliser import Normaliser, Similarity
+from gpulp.backends.ranking import Cut
+from gpulp.backends.scans import Candidates
 
 JACCARD = Normaliser(smaller=1.0, larger=1.0, overlap=1.0)
 HUB_DEPRESSED = Normaliser(larger=1.0)
@@ -33,16 +35,19 @@ CHECKS: dict[str, Check] = {
             )
         ]
     ),
+    "top k": lambda b, u, v: _top_scores(b, b.device.distinct(u[:8])),
 }
 
-# The same for searches. The pairs' first ends are distinct, so they also serve as sources.
-SEARCH_CHECKS: dict[str, Check] = {
+# The same for work that covers a whole graph, on a smaller one.
+# The pairs' first ends are distinct, so they also serve as sources.
+WHOLE_GRAPH_CHECKS: dict[str, Check] = {
     "distances by meeting": lambda b, u, v: b.searches.distances(u, v),
     "distances by sweeps": lambda b, u, v: b.searches.distances_by_source(u, v),
     "distance rows": lambda b, u, v: b.searches.hops(u),
     "closeness": lambda b, u, v: b.searches.hop_sums(u, inverse=False),
     "betweenness": lambda b, u, v: b.searches.dependencies(u[:5]),
     "cores": lambda b, u, v: b.searches.cores(),
+    "ranking non-edges": lambda b, u, v: _tally(b, u, v),
 }
 
 # What cuGraph computes, and the reference for it.
@@ -67,14 +72,14 @@ HUB_DEGREE = 2100
 
 def faults(device: Device) -> Iterator[tuple[str, str | None]]:
     """Each check's name with what went wrong, or with None if it passed."""
-    for checks, sample in ((CHECKS, _sample()), (SEARCH_CHECKS, _search_sample())):
+    for checks, sample in ((CHECKS, _sample()), (WHOLE_GRAPH_CHECKS, _small_sample())):
         for name, check in checks.items():
             yield name, _fault(device, sample, check, check, absolute=1e-12)
 
 
 def library_faults(device: Device) -> Iterator[tuple[str, str | None]]:
     """The same for cuGraph's own answers on a GPU, before gpulp checks or refines them."""
-    sample = _search_sample()
+    sample = _small_sample()
     for name, (check, reference) in LIBRARY_CHECKS.items():
         yield f"cuGraph {name}", _fault(device, sample, check, reference, absolute=1e-9)
 
@@ -94,6 +99,16 @@ def _fault(
     except Exception as error:  # A broken driver or toolkit can raise anything.
         return f"{type(error).__name__}: {error}"
     return f"{wrong.sum()} of {wrong.size} values are wrong" if wrong.any() else None
+
+
+def _top_scores(backend: Backend, sources: Array) -> Array:
+    scan, xp = backend.overlap_scan(Similarity(_weight(backend))), backend.xp
+    return xp.sort(scan.best(sources, Candidates.every_pair_once(xp), Cut(5, False)).scores)[-5:]
+
+
+def _tally(backend: Backend, u: Array, v: Array) -> Array:
+    apart = (u < v) & ~backend.linked(u, v)
+    return backend.overlap_scan(Similarity(None, JACCARD)).tally(u[apart], v[apart]).counts
 
 
 def _eigenvector(backend: Backend) -> Array:
@@ -128,7 +143,7 @@ def _sample() -> tuple[Adjacency, Array]:
     return adjacency, pairs
 
 
-def _search_sample() -> tuple[Adjacency, Array]:
+def _small_sample() -> tuple[Adjacency, Array]:
     """A sparse graph with a clique, trees, small components and isolated nodes, and some pairs."""
     rng, n_nodes = np.random.default_rng(0), 300
     edges = np.hstack([np.triu_indices(12, 1), rng.integers(n_nodes, size=(2, 400))])

@@ -1,10 +1,9 @@
 """Lengths of shortest paths."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
-from gpulp.backends import Array, Backend, PairFunction
-from gpulp.terms.base import Term
+from gpulp.backends import Backend, PairFunction
+from gpulp.terms.base import RowFunction, Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,6 +13,5 @@ class Distance(Term):
     def at_pairs(self, backend: Backend) -> PairFunction:
         return backend.searches.distances
 
-    def rows(self, backend: Backend) -> Callable[[Array], Array]:
-        """Prepare to compute a dense row for each of some sources."""
+    def rows(self, backend: Backend) -> RowFunction:
         return backend.searches.hops

@@ -29,7 +29,6 @@ def install(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupyx.scipy.sparse", sparse)
     monkeypatch.setitem(sys.modules, "pylibcugraph", None)
     monkeypatch.setattr(searches, "LAUNCH_ENTRIES", 2000)
-    monkeypatch.setattr(searches, "RESIDENT_BLOCKS", 2)
     monkeypatch.setattr(driver, "cuda_version", lambda: (13, 0))
     monkeypatch.setattr(driver, "gpu_count", lambda: 2)
     for name, value in THRESHOLDS.items():

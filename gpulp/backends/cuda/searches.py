@@ -1,7 +1,6 @@
 """Searches through a graph on a GPU: by cuGraph where it can be trusted, or else by our kernels."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,13 +12,13 @@ from gpulp.backends.kernel_searches import FAR, HUBS, KernelSearches
 from gpulp.backends.searches import ONE_PATH
 
 if TYPE_CHECKING:
+    from gpulp.backends.cuda.backend import CudaBackend
     from gpulp.backends.cuda.device import CudaDevice
 
 # As in sweeps.cu.
 SWEEP_SOURCES = 64
 # A block's scratch for each node, in sweeps.cu and in brandes.cu; and a warp's in meetings.cu.
 BLOCK_BYTES, WARP_BYTES = 28, 8
-RESIDENT_BLOCKS = 4
 # A launch's items search about this many entries, so that Ctrl-C and the progress bar get a turn.
 LAUNCH_ENTRIES = 1 << 31
 # How far cuGraph's betweenness may be from its checksum in any component, relatively.
@@ -27,6 +26,7 @@ CHECKSUM_TOLERANCE = 1e-11
 
 
 class CudaSearches(KernelSearches):
+    backend: "CudaBackend"
     device: "CudaDevice"
     sweep_width = SWEEP_SOURCES
     task_steps = 1 << 32
@@ -99,22 +99,18 @@ class CudaSearches(KernelSearches):
 
     def meet(self, u: Array, v: Array, out: Array) -> int:
         xp, table = self.xp, self.hub_table
-        fitting = self.device.task_budget() // (WARP_BYTES * max(1, self.n_nodes))
-        warps = min(len(u), max(1, fitting), WARPS * self._resident_blocks)
+        block_bytes = WARPS * WARP_BYTES * self.n_nodes
+        blocks = self.backend.blocks_with_scratch(-(-len(u) // WARPS), block_bytes)
+        warps = min(len(u), WARPS * blocks)
         marks, queues = (make((warps, self.n_nodes), np.int32) for make in (xp.zeros, xp.empty))
         graph = (*self.backend.adjacency, self.n_nodes, self.components)
         hubs, steps = (table, HUBS if len(table) else 0, FAR), xp.zeros(1)
         work = (u, v, len(u), warps, marks, queues, steps, out)
-        self.device.launch("meet", -(-warps // WARPS), *graph, *hubs, *work, shared_bytes=4 * WARPS)
+        self.device.launch("meet", blocks, *graph, *hubs, *work, shared_bytes=4 * WARPS)
         return int(steps[0])
 
-    @cached_property
-    def _resident_blocks(self) -> int:
-        return RESIDENT_BLOCKS * self.device.multiprocessors
-
     def _blocks_for(self, n_items: int) -> int:
-        fitting = self.device.task_budget() // (BLOCK_BYTES * max(1, self.n_nodes))
-        return max(1, min(n_items, fitting, self._resident_blocks))
+        return self.backend.blocks_with_scratch(max(1, n_items), BLOCK_BYTES * self.n_nodes)
 
     def _sweep(self, kernel: str, sources: Array, label: str | None, *sink: Any) -> None:
         n_items = -(-len(sources) // SWEEP_SOURCES)

@@ -1,0 +1,53 @@
+"""Values of a symmetric term at pairs, where the costly work is done once for each source."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gpulp.backends.adjacency import Array
+
+if TYPE_CHECKING:
+    from gpulp.backends.backend import Backend
+
+
+def values_by_source(
+    backend: "Backend",
+    u: Array,
+    v: Array,
+    wanted: Array,
+    look_up: Callable[[Array, Array, Array], Array],
+    blocks: Callable[[int], list[slice]],
+    label: str,
+    arrange: Callable[[Array], Array] = lambda sources: sources,
+) -> Array:
+    """The values at the `wanted` pairs, and 0 at the others.
+
+    The distinct sources are ordered by `arrange` and cut by `blocks`. For each block,
+    look_up(sources, numbers, targets) gives the values from `sources[numbers]` to `targets`.
+    """
+    xp, device, result = backend.xp, backend.device, backend.xp.zeros(len(u))
+    places = xp.flatnonzero(wanted)
+    sources, targets = _shared_end_first(backend, u[places], v[places])
+    distinct = arrange(device.distinct(sources))
+    number_of = xp.zeros(backend.n_nodes, np.int32)
+    number_of[distinct] = xp.arange(len(distinct), dtype=np.int32)
+    order = xp.argsort(number_of[sources])
+    places, numbers, targets = places[order], number_of[sources[order]], targets[order]
+    starts = [*device.download(xp.flatnonzero(device.run_starts(numbers))).tolist(), len(order)]
+
+    def fill(block: slice) -> None:
+        pairs = slice(starts[block.start], starts[block.stop])
+        found = look_up(distinct[block], numbers[pairs] - block.start, targets[pairs])
+        result[places[pairs]] = found
+
+    device.map(fill, blocks(len(distinct)), label)
+    return result
+
+
+def _shared_end_first(backend: "Backend", u: Array, v: Array) -> tuple[Array, Array]:
+    """The end that more pairs share is the source. Ties go to the lower id."""
+    xp, count = backend.xp, backend.device.count
+    uses = count(u, backend.n_nodes) + count(v, backend.n_nodes)
+    swap = (uses[v] > uses[u]) | ((uses[v] == uses[u]) & (v < u))
+    return xp.where(swap, v, u), xp.where(swap, u, v)
