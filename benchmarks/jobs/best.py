@@ -4,6 +4,7 @@ import functools
 from functools import partial
 
 import numpy as np
+import scipy.sparse as sp
 
 import gpulp
 from benchmarks import inputs, peers
@@ -50,6 +51,7 @@ def sparse_dot_topn_seconds(name, weighting):
     matrix = inputs.adjacency(name)
     sources, factor = sampled_sources(matrix @ peers.degrees(matrix), PEER_PRODUCTS)
     left = peers.weighted(matrix, peers.weights(matrix, weighting))[sources]
+    left, matrix = sp.csr_matrix(left), sp.csr_matrix(matrix)
     seconds, _ = best(partial(sp_matmul_topn, left, matrix, 10, sort=True, n_threads=peers.THREADS))
     return seconds * factor, len(sources) < matrix.shape[0]
 
@@ -156,7 +158,8 @@ with gpulp.config_context(memory={!r}):
 def top_memory():
     """The peak of a whole process that loads a graph and runs the jobs above with
     `memory="1GiB"`. The target is 2 GiB."""
-    local = "for spec in ('ra', 'cn', 'jaccard'): gpulp.top_k(graph, spec, 1000), gpulp.recommend(graph, spec)"
+    both = "gpulp.top_k(graph, spec, 1000), gpulp.recommend(graph, spec)"
+    local = f"for spec in ('ra', 'cn', 'jaccard'): {both}"
     for name, code in (
         ("web-stanford", local),
         ("rmat-19", "gpulp.recommend(graph, 'ra')"),

@@ -133,7 +133,7 @@ def sfcn_chain():
 def sfcn_scaling():
     """SFCN at uniform pairs with `memory="256MiB"`. "Scratch" rows give the most that one call
     allocates beyond its result. "Process" rows give the peak of a whole process that also loads the
-    graph; the target for it is 1 GiB. Ten times the pairs should take at most eleven times as long."""
+    graph; the target for it is 1 GiB. 10M pairs should take at most 11 times as long as 1M."""
     for name in LARGE:
         matrix = inputs.adjacency(name)
         graph = gpulp.Graph(matrix)

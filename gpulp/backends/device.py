@@ -86,7 +86,8 @@ class Device(ABC):
 
     def total(self, task: Callable[[Item], Array], items: Sequence[Item], label: str) -> Array:
         """The sum of the tasks' integer arrays, added up as they come."""
-        lock, totals = threading.Lock(), []
+        lock = threading.Lock()
+        totals: list[Array] = []
 
         def add(item: Item) -> None:
             result = task(item)

@@ -41,13 +41,12 @@ class Entries(NamedTuple):
 
 
 class Cut(NamedTuple):
-    """Which entries are wanted: the best `k` of each source, or of all together.
+    """Which entries are wanted: the best `k`.
 
     Only scores above `floor` count, and scores equal to it from sources up to `floor_source`.
     """
 
     k: int
-    per_source: bool
     floor: float = 0.0
     floor_source: int = -1
 
@@ -71,17 +70,9 @@ def best_per_source(xp: Any, entries: Entries, k: int) -> Entries:
     entries = entries.take(_by_pair(xp, entries))
     keys = rounded(entries.scores).view(np.int64) >> DROPPED_BITS
     places = entries.places.astype(np.int64)
-    # Sorting leaves the places as they are, so the ranks need not wait for it.
+    # Sorting leaves the places as they are, so each one's first entry is where it was.
     order = xp.argsort((places << 63 - DROPPED_BITS) - keys, kind="stable")
-    return entries.take(order[ranks(xp, entries.places) <= k])
-
-
-def ranks(xp: Any, places: Array) -> Array:
-    """1, 2, 3, ... along each run of equal places, which are sorted."""
-    if not len(places):
-        return xp.zeros(0, np.int64)
-    counts = xp.bincount(places)
-    return xp.arange(1, len(places) + 1) - (xp.cumsum(counts) - counts)[places]
+    return entries.take(order[xp.arange(len(order)) - xp.searchsorted(places, places) < k])
 
 
 def _by_pair(xp: Any, entries: Entries) -> Array:

@@ -80,13 +80,23 @@ class Scan(ABC):
         return self.device.batches(self.xp.maximum(costs, limit / MAX_SOURCES), limit)
 
     def best(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
-        """The best of each source in order; or, for a cut over all, entries that hold the best."""
+        """Entries that hold the best of all these rows, with source ids as their places."""
+        entries = self._admitted(sources, candidates, cut)
+        return entries._replace(places=sources[entries.places])
+
+    def best_of_each(
+        self, sources: Array, candidates: Candidates, k: int
+    ) -> tuple[Array, Array, Array]:
+        """How many of its best k each source has; and their targets and scores, in order."""
+        best = best_per_source(self.xp, self._admitted(sources, candidates, Cut(k)), k)
+        return self.device.count(best.places, len(sources)).astype(np.int64), *best[1:]
+
+    def _admitted(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
         entries = self.contenders(sources, candidates, cut)
-        entries = entries.take(cut.admits(rounded(entries.scores), sources[entries.places]))
-        return best_per_source(self.xp, entries, cut.k) if cut.per_source else entries
+        return entries.take(cut.admits(rounded(entries.scores), sources[entries.places]))
 
     def contenders(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
-        """Entries among which the best are."""
+        """Entries among which the best k of each row are."""
         return self.entries(sources, candidates)
 
     def tally(self, u: Array, v: Array) -> Tally:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpulp.backends import CPU, Array
-from gpulp.backends.ranking import Cut, Entries, best_overall, ranks, rounded
+from gpulp.backends.ranking import Cut, Entries, best_overall, rounded
 from gpulp.backends.scans import SOURCE, TARGET, Candidates
 from gpulp.errors import InputError, check_integer
 from gpulp.graph import Graph
@@ -118,33 +118,48 @@ def recommend(
         _check_room(graph, rows, sources, k, per_source=True)
 
         def select(part: slice) -> tuple[Array, ...]:
-            best = rows.scan.best(sources[part], candidates, Cut(k, per_source=True))
-            ends = (
-                graph.labels.positions[sources[part]].take(best.places),
-                graph.labels.positions.take(best.targets),
-            )
-            return tuple(map(device.download, (*ends, best.scores, ranks(graph.xp, best.places))))
+            return rows.scan.best_of_each(sources[part], candidates, k)
 
         parts = device.within_memory(
             lambda: device.map(select, rows.scan.parts(sources), "recommending")
         )
-    frame = _recommendations(graph, parts)
+        frame = _recommendations(graph, sources, parts)
     frame.attrs = {"index": str(index)}
     return frame
 
 
-def _recommendations(graph: Graph, parts: list[tuple[Array, ...]]) -> Any:
+def _recommendations(graph: Graph, sources: Array, parts: list[tuple[Array, ...]]) -> Any:
+    """Join the parts into a frame. On a sparse graph this is half the work, so it is shared out."""
     import pandas as pd
 
-    kinds = {"source": np.int32, "target": np.int32, "score": np.float64, "rank": np.int64}
+    xp, device = graph.xp, graph.labels.device
 
-    def column(place: int) -> Any:
-        kind = list(kinds.values())[place]
-        values = np.concatenate([np.zeros(0, kind), *(part[place] for part in parts)])
-        return graph.labels.at(values) if place < 2 else values
+    def joined(place: int, dtype: type) -> Array:
+        return xp.concatenate([xp.zeros(0, dtype), *(part[place] for part in parts)])
 
-    columns = CPU.map(column, range(4)) if len(parts) > 1 else map(column, range(4))
-    return pd.DataFrame(dict(zip(kinds, columns, strict=True)), copy=False)
+    counts = device.download(joined(0, np.int64))
+    columns = {
+        "target": lambda: graph.labels.of(joined(1, np.int32)),
+        "rank": lambda: _ranks(counts[counts > 0]),
+        "source": lambda: graph.labels.of(sources).repeat(counts),
+        "score": lambda: device.download(joined(2, np.float64)),
+    }
+    made = (
+        device.map(lambda make: make(), list(columns.values()))
+        if len(parts) > 1
+        else [make() for make in columns.values()]
+    )
+    by_name = dict(zip(columns, made, strict=True))
+    return pd.DataFrame(
+        {name: by_name[name] for name in ("source", "target", "score", "rank")}, copy=False
+    )
+
+
+def _ranks(counts: np.ndarray) -> np.ndarray:
+    """1, 2, ... up to each count in turn."""
+    steps = np.ones(counts.sum(), np.int64)
+    steps[counts[:-1].cumsum()] = 1 - counts[:-1]
+    return steps.cumsum(out=steps)
 
 
 def _scope(
@@ -194,15 +209,13 @@ def _best_overall(
         return Entries.join(xp, [])
     sources = xp.sort(sources)
     sources = sources[xp.argsort(-rows.ceilings[sources], kind="stable")]
-    cut, best, parts = Cut(k, per_source=False), Entries.join(xp, []), scan.parts(sources)
+    cut, best, parts = Cut(k), Entries.join(xp, []), scan.parts(sources)
 
     def hopeful(part: slice) -> Array:
         return sources[part][cut.admits(rows.ceilings[sources[part]], sources[part])]
 
     def select(part: slice) -> Entries:
-        own = hopeful(part)
-        entries = scan.best(own, candidates, cut)
-        return entries._replace(places=own[entries.places])
+        return scan.best(hopeful(part), candidates, cut)
 
     judged = False
     with Progress("ranking", len(parts)) as progress:
@@ -216,6 +229,6 @@ def _best_overall(
                 judged = True
             best = best_overall(xp, Entries.join(xp, [best, *device.map(select, parts[turn])]), k)
             if len(best.scores) == k:
-                cut = Cut(k, False, float(rounded(best.scores[-1:])[0]), int(best.places[-1]))
+                cut = Cut(k, float(rounded(best.scores[-1:])[0]), int(best.places[-1]))
             progress.reach(turn.stop)
     return best

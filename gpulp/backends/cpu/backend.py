@@ -9,6 +9,7 @@ from gpulp.backends.adjacency import Adjacency, Array
 from gpulp.backends.backend import Backend, PairFunction
 from gpulp.backends.cpu import futures, overlaps, sieve, walks
 from gpulp.backends.cpu.folding import fold
+from gpulp.backends.cpu.hub_bits import HubBits
 from gpulp.backends.cpu.jit import Rows, first_from, kernel, row
 from gpulp.backends.device import Device
 from gpulp.backends.normaliser import PLAIN, Similarity
@@ -30,6 +31,10 @@ class CpuBackend(Backend):
     @cached_property
     def signatures(self) -> Array:
         return sieve.signatures(self.device, self.rows)
+
+    @cached_property
+    def hub_bits(self) -> HubBits:
+        return HubBits.of(self.rows)
 
     def neighbour_sums(self, values: Array) -> Array:
         # Unlike the sparse product, this needs no float64 copy of the graph.

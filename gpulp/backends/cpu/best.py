@@ -13,31 +13,40 @@ import numba
 import numpy as np
 
 from gpulp.backends.adjacency import Array
+from gpulp.backends.cpu.hub_bits import HUBS, HubBits, bit_at, covered, first_word
 from gpulp.backends.cpu.jit import (
     Rows,
+    bits_of,
     compiled,
     degree,
     first_from,
     inlined,
     kernel,
     normalised,
+    opaque,
+    prefetch,
     row,
     span,
 )
 from gpulp.backends.cpu.leaders import (
     BAR_KEY,
     BAR_PAIR,
+    PAIRS,
     SIZE,
     Leaders,
+    beats,
     clears_bar,
     drain,
-    keep,
     key_of,
+    lowest_passing,
+    offer,
     restart,
+    settle,
 )
 from gpulp.backends.cpu.sums import (
     BARRED,
     DENSE_PATHS,
+    NEIGHBOUR,
     UNTOUCHED,
     add_row,
     is_untouched,
@@ -52,16 +61,18 @@ from gpulp.backends.scans import allowed_by_roles
 SLACK = 1 + 1e-11
 # Setting a bar is tried when this many paths are left, beyond four for each node reached.
 WORTH_A_BAR = 600
-# A row is giant if it has this many entries, beyond eight for each node reached.
-GIANT_ROW = 256
+# Hubs' rows are walked, not added up, if they hold this many more paths than the nodes reached
+# cost.
+WORTH_WALKING = 64
 # About the steps of one bisection, against one step for each entry of a scan.
-BISECTION = 16
+BISECTION = 32
 
 _allowed_by_roles = inlined(allowed_by_roles)
 
 
 class Job(NamedTuple):
     rows: Rows
+    hub_bits: HubBits
     weight: Array
     normaliser: Normaliser
     divided: bool  # whether the normaliser does anything
@@ -76,19 +87,14 @@ class Job(NamedTuple):
 class Space(NamedTuple):
     sums: Array
     touched: Array
-    near: Array  # 1 for the source's neighbours
     # For the first i neighbours: the sums of their weights above 0, and of their degrees.
     gains: Array
     paths: Array
 
     @staticmethod
     def empty(n_nodes: int, longest: int) -> "Space":
-        arrays = (
-            untouched_cells(n_nodes),
-            np.empty(n_nodes + 1, np.uint32),
-            np.zeros(n_nodes, np.uint8),
-        )
-        return Space(*arrays, *np.zeros((2, longest + 1)))
+        touched = np.empty(n_nodes + 1, np.uint32)
+        return Space(untouched_cells(n_nodes), touched, *np.zeros((2, longest + 1)))
 
 
 @kernel
@@ -100,61 +106,57 @@ def select(
     space: Space,
     leaders: Leaders,
     pairs: Array,
-    scores: Array,
+    score_bits: Array,
+    counts: Array,
 ) -> int:
-    """Write the best entries and return their number.
-
-    A pair's upper half is the source's place for a cut per source, and otherwise its id.
-    """
-    count = 0
+    """Write the best entries, and return their number. Per source, also write their `counts`."""
+    count, rows = 0, job.rows
     restart(leaders, key_of(floor), (floor_source + 1) << 32)
     for place in range(len(sources)):
+        prefetch(rows.indptr, sources[min(place + 4, len(sources) - 1)])
+        prefetch(rows.indices, rows.indptr[sources[min(place + 2, len(sources) - 1)]])
         source = np.uint32(sources[place])
-        _offer_row(
-            job, source, (place if job.per_source else np.int64(source)) << 32, space, leaders
-        )
+        _offer_row(job, source, np.int64(source) << 32, space, leaders)
         if job.per_source:
-            count = drain(leaders, pairs, scores, count)
+            counts[place] = drain(leaders, pairs, score_bits, count) - count
+            count += counts[place]
             restart(leaders, 0, 0)
-    return drain(leaders, pairs, scores, count)
+    return drain(leaders, pairs, score_bits, count)
 
 
 @inlined
 def _offer_row(job: Job, source: int, base: int, space: Space, leaders: Leaders) -> None:
     neighbours, sums = row(job.rows, source), space.sums
     gain = paths = 0.0
-    for i in range(len(neighbours)):
-        share = job.weight[neighbours[i]]
-        gain += max(share, 0.0)
-        paths += degree(job.rows, neighbours[i]) * (share != 0)
-        space.gains[i + 1], space.paths[i + 1] = gain, paths
-    if not gain or not clears_bar(leaders, _ceiling(job, source, gain), base):
-        return
-    _set_barred(job, source, space, BARRED, 1)
-    left, count = _add_short_rows(job, source, base, space, leaders)
-    for node in span(space.touched, 0, count):
-        most = sums[node] + space.gains[left]
-        if left and not clears_bar(leaders, _bound(job, source, node, most), base | node):
-            continue
-        _offer(
-            job, source, node, _finish(job, source, node, sums[node], left, space), base, leaders
-        )
-    while left and clears_bar(leaders, _ceiling(job, source, space.gains[left]), base):
-        if job.weight[neighbours[left - 1]]:
-            count = _offer_giant_row(job, source, base, left, count, space, leaders)
-        left -= 1
-    set_cells(sums, span(space.touched, 0, count), UNTOUCHED)
-    _set_barred(job, source, space, UNTOUCHED, 0)
+    i = 0
+    while i < len(neighbours):
+        z = neighbours[np.uint64(i)]
+        prefetch(job.rows.indices, job.rows.indptr[z])
+        gain += max(job.weight[z], 0.0)
+        paths += degree(job.rows, z) * (job.weight[z] != 0)
+        sums[z], i = NEIGHBOUR, opaque(i + 1)
+        space.gains[np.uint64(i)], space.paths[np.uint64(i)] = gain, paths
+    if gain and (job.per_source or clears_bar(leaders, _ceiling(job, source, gain), base)):
+        _set_others(job, source, sums, BARRED)
+        left, count = _add_short_rows(job, source, base, space, leaders)
+        if left:
+            _offer_unfinished(job, source, base, left, count, space, leaders)
+        else:
+            _offer_sums(job, source, base, span(space.touched, 0, count), sums, leaders)
+            set_cells(sums, span(space.touched, 0, count), UNTOUCHED)
+        _set_others(job, source, sums, UNTOUCHED)
+    set_cells(sums, neighbours, UNTOUCHED)
 
 
 @inlined
-def _set_barred(job: Job, source: int, space: Space, value: float, near: int) -> None:
-    space.sums[source] = value
-    for node in row(job.rows, source):
-        space.sums[node], space.near[node] = value, near
+def _set_others(job: Job, source: int, sums: Array, value: float) -> None:
+    """Set the cells of the source itself and of the targets excluded for it."""
+    sums[source] = value
     place = first_from(job.excluded, np.int64(source) << 32)
     while place < len(job.excluded) and job.excluded[place] >> 32 == source:
-        space.sums[job.excluded[place] & 0xFFFFFFFF] = value
+        target = job.excluded[place] & 0xFFFFFFFF
+        if sums[target] != NEIGHBOUR:
+            sums[target] = value
         place += 1
 
 
@@ -165,24 +167,23 @@ def _add_short_rows(
     """Add up rows until the rest can be skipped. Returns the rows left, and the nodes reached."""
     neighbours, n_nodes = row(job.rows, source), len(space.sums)
     left, count = len(neighbours), 0
-    listing, next_try = space.paths[left] < DENSE_PATHS * n_nodes, space.paths[left]
-    total_gain = space.gains[left]
+    all_paths, all_gain = space.paths[left], space.gains[left]
+    listing, next_try = all_paths < DENSE_PATHS * n_nodes, all_paths
     while left:
-        z = neighbours[left - 1]
+        z, paths = neighbours[np.uint64(left - 1)], space.paths[np.uint64(left)]
+        reached = count if listing else n_nodes
+        if z < HUBS and paths > WORTH_WALKING + reached * (1 + left / 4):
+            break
+        if (
+            paths > WORTH_A_BAR + 4 * reached
+            and space.paths[left - 1] < next_try
+            and (space.gains[left] < 0.6 * all_gain or not job.per_source)
+        ):
+            count = count if listing else list_touched(space.sums, n_nodes, space.touched)
+            if _can_stop(job, source, base, left, count, space, leaders):
+                return left, count
+            next_try = paths - max(4 * reached, (all_paths - paths) / 2)
         if job.weight[z]:
-            reached = count if listing else n_nodes
-            if degree(job.rows, z) > GIANT_ROW + 8 * reached and min(z, BISECTION * left) <= 128:
-                break
-            worthwhile = (
-                space.paths[left] > WORTH_A_BAR + 4 * reached and space.paths[left - 1] < next_try
-            )
-            if worthwhile and (space.gains[left] < 0.6 * total_gain or not job.per_source):
-                count = count if listing else list_touched(space.sums, n_nodes, space.touched)
-                if _can_stop(job, source, base, left, count, space, leaders):
-                    return left, count
-                next_try = space.paths[left] - max(
-                    4 * reached, (space.paths[len(neighbours)] - space.paths[left]) / 2
-                )
             nodes = _possible_targets(job, source, z)
             count = add_row(space.sums, nodes, job.weight[z], listing, space.touched, count)
         left -= 1
@@ -202,14 +203,15 @@ def _can_stop(
 ) -> bool:
     """Whether finishing the nodes reached is enough, and cheaper than the rows that are left."""
     touched, gain = span(space.touched, 0, count), space.gains[left]
-    if job.per_source and count >= len(leaders.keys):
+    if job.per_source and count >= leaders.k:
         _raise_bar(job, source, base, left, touched, space, leaders)
     if clears_bar(leaders, _ceiling(job, source, gain), base):
         return False
     steps = 0.0
     for node in touched:
         if clears_bar(leaders, _bound(job, source, node, space.sums[node] + gain), base | node):
-            steps += 16 + min(degree(job.rows, node), BISECTION * left)
+            searched = row(job.rows, source)[left - 1] >= covered(job.hub_bits, node)
+            steps += 4 + left + searched * (20 + min(degree(job.rows, node), BISECTION * left))
     return steps < 2 * space.paths[left]
 
 
@@ -220,18 +222,22 @@ def _raise_bar(
     """Finish the k nodes that lead so far. The worst of them is a bar that the best k all reach."""
     bar_key, bar_pair = leaders.state[BAR_KEY], leaders.state[BAR_PAIR]
     restart(leaders, 0, 0)
-    for node in touched:
-        _offer(job, source, node, space.sums[node], base, leaders)
-    if leaders.state[SIZE] == len(leaders.keys):
+    _offer_sums(job, source, base, touched, space.sums, leaders)
+    settle(leaders)
+    if leaders.state[SIZE] == leaders.k:
         worst_key, worst_pair = (1 << 63) - 2, 0
-        for pair in leaders.pairs:
+        for i in range(leaders.k):
+            pair = leaders.table[PAIRS, i]
             node = np.uint32(pair & 0xFFFFFFFF)
             key = key_of(
                 _scaled(
-                    job, source, node, _finish(job, source, node, space.sums[node], left, space)
+                    job,
+                    source,
+                    node,
+                    _finish(job, source, node, space.sums[node], left, space.sums),
                 )
             )
-            if key < worst_key + (pair > worst_pair):
+            if beats(worst_key, worst_pair, key, pair):
                 worst_key, worst_pair = key, pair
         if worst_key > bar_key:
             bar_key, bar_pair = worst_key, worst_pair + 1
@@ -239,7 +245,26 @@ def _raise_bar(
 
 
 @compiled
-def _offer_giant_row(
+def _offer_unfinished(
+    job: Job, source: int, base: int, left: int, count: int, space: Space, leaders: Leaders
+) -> None:
+    """Finish the nodes reached that may clear the bar, then any such in the rows that are left."""
+    sums, gain = space.sums, space.gains[left]
+    for node in span(space.touched, 0, count):
+        if clears_bar(leaders, _bound(job, source, node, sums[node] + gain), base | node):
+            _offer(
+                job, source, node, _finish(job, source, node, sums[node], left, sums), base, leaders
+            )
+    settle(leaders)
+    while left and clears_bar(leaders, _ceiling(job, source, space.gains[left]), base):
+        if job.weight[row(job.rows, source)[left - 1]]:
+            count = _walk_row(job, source, base, left, count, space, leaders)
+        left -= 1
+    set_cells(sums, span(space.touched, 0, count), UNTOUCHED)
+
+
+@inlined
+def _walk_row(
     job: Job, source: int, base: int, left: int, count: int, space: Space, leaders: Leaders
 ) -> int:
     """Finish the new nodes in the last row that is left. Returns how many have been reached.
@@ -252,7 +277,7 @@ def _offer_giant_row(
     while stop:
         last = nodes[stop - 1]
         start = first_from(span(nodes, 0, stop), job.degree_starts[last]) if job.divided else 0
-        bound = _bound(job, source, last, gain) if job.divided else gain * SLACK
+        bound = _bound(job, source, last, gain)
         if not clears_bar(leaders, bound, base) and (
             not job.counted or degree(job.rows, last) >= gain
         ):
@@ -263,39 +288,65 @@ def _offer_giant_row(
             if is_untouched(space.sums[node]):
                 space.sums[node], space.touched[count] = BARRED, node
                 count += 1
+                size = leaders.state[SIZE]
                 _offer(
-                    job, source, node, _finish(job, source, node, 0.0, left, space), base, leaders
+                    job,
+                    source,
+                    node,
+                    _finish(job, source, node, 0.0, left, space.sums),
+                    base,
+                    leaders,
                 )
+                if leaders.state[SIZE] > size and (size + 1 - leaders.k) % 4 == 0:
+                    settle(leaders)
         stop = start
     return count
 
 
 @inlined
-def _finish(job: Job, source: int, node: int, total: float, left: int, space: Space) -> float:
+def _finish(job: Job, source: int, node: int, total: float, left: int, sums: Array) -> float:
     """Add to `total` the node's common neighbours among the source's first `left`."""
-    return _finish_rest(job, source, node, total, left, space.near) if left else total
-
-
-@compiled
-def _finish_rest(job: Job, source: int, node: int, total: float, left: int, near: Array) -> float:
-    wanted, own = row(job.rows, source), row(job.rows, node)
-    stop = first_from(own, wanted[left - 1] + 1)
-    if stop > BISECTION * left:
-        for i in range(left - 1, -1, -1):
-            stop = first_from(span(own, 0, stop), wanted[i])
-            total += job.weight[wanted[i]] * (stop < len(own) and own[stop] == wanted[i])
-    else:
-        for i in range(stop - 1, -1, -1):
-            z = own[np.uint64(i)]
-            total += job.weight[z] * near[z]
+    wanted, bits = row(job.rows, source), job.hub_bits
+    last = wanted[np.uint64(left - 1)]
+    if last >= covered(bits, node):
+        own = row(job.rows, node)
+        if len(own) < BISECTION * left:
+            i = first_from(own, last + 1)
+            while i:
+                i = opaque(i - 1)
+                z = own[np.uint64(i)]
+                total += job.weight[z] * opaque(np.int64(sums[z] == NEIGHBOUR))
+            return total
+        while left and wanted[left - 1] >= covered(bits, node):
+            left -= 1
+            z = wanted[left]
+            total += job.weight[z] * (own[min(first_from(own, z), len(own) - 1)] == z)
+    first = first_word(bits, node)
+    while left:
+        left = opaque(left - 1)
+        z = wanted[np.uint64(left)]
+        total += job.weight[z] * bit_at(bits, first, z)
     return total
 
 
 @inlined
+def _offer_sums(
+    job: Job, source: int, base: int, nodes: Array, sums: Array, leaders: Leaders
+) -> None:
+    """Offer nodes with their sums as they stand. Most fail one comparison, once there is a bar."""
+    i, lowest = 0, lowest_passing(leaders)
+    while i < len(nodes):
+        node, i = nodes[np.uint64(i)], opaque(i + 1)
+        score = _scaled(job, source, node, sums[node])
+        if bits_of(score) >= lowest and _is_wanted(job, source, node):
+            offer(leaders, score, base | node)
+            lowest = lowest_passing(leaders)
+
+
+@inlined
 def _offer(job: Job, source: int, node: int, overlap: float, base: int, leaders: Leaders) -> None:
-    score = _scaled(job, source, node, overlap)
-    if clears_bar(leaders, score, base | node) and _is_wanted(job, source, node):
-        keep(leaders, score, base | node)
+    if _is_wanted(job, source, node):
+        offer(leaders, _scaled(job, source, node, overlap), base | node)
 
 
 @inlined

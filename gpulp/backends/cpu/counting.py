@@ -16,7 +16,14 @@ from gpulp.backends.cpu.jit import (
     span,
 )
 from gpulp.backends.cpu.leaders import key_of
-from gpulp.backends.cpu.sums import BARRED, DENSE_PATHS, UNTOUCHED, add_row, list_touched, set_cells
+from gpulp.backends.cpu.sums import (
+    DENSE_PATHS,
+    NEIGHBOUR,
+    UNTOUCHED,
+    add_row,
+    list_touched,
+    set_cells,
+)
 from gpulp.backends.normaliser import Normaliser
 
 # The table that finds a score's place among the levels has about this many cells for each level.
@@ -87,7 +94,7 @@ def count(
     for source in range(start, stop):
         neighbours, reached = row(rows, source), 0
         listing = path_counts[source] < DENSE_PATHS * source
-        set_cells(sums, neighbours, BARRED)
+        set_cells(sums, neighbours, NEIGHBOUR)
         for z in neighbours:
             if weight[z]:
                 nodes, place = row(rows, z), np.int64(cursors[z])

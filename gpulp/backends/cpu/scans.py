@@ -21,6 +21,8 @@ TASK_PATHS = 1 << 26
 
 
 class CpuOverlapScan(OverlapScan):
+    backend: "CpuBackend"
+
     def __init__(self, backend: "CpuBackend", similarity: Similarity) -> None:
         super().__init__(backend, similarity)
         self._rows, self._divided = backend.rows, similarity.normaliser != PLAIN
@@ -31,33 +33,31 @@ class CpuOverlapScan(OverlapScan):
         return TASK_PATHS
 
     def best(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
+        k = int(min(cut.k, self.costs[sources].sum(), len(sources) * self.backend.n_nodes))
+        _, pairs, scores = self._select(sources, candidates, cut._replace(k=k), k, per_source=False)
+        return Entries(*key_ends(pairs), scores)
+
+    def best_of_each(
+        self, sources: Array, candidates: Candidates, k: int
+    ) -> tuple[Array, Array, Array]:
+        lengths = np.minimum(self.costs[sources], k)
+        cut, room = Cut(int(lengths.max(initial=0))), int(lengths.sum())
+        counts, pairs, scores = self._select(sources, candidates, cut, room, per_source=True)
+        return counts, pairs.astype(np.int32), scores
+
+    def _select(
+        self, sources: Array, candidates: Candidates, cut: Cut, room: int, per_source: bool
+    ) -> tuple[Array, Array, Array]:
         weight, normaliser = self.similarity
-        job = best.Job(
-            self._rows,
-            self.weight,
-            normaliser,
-            self._divided,
-            weight is None,
-            self._degree_starts,
-            *candidates,
-            cut.per_source,
-        )
-        lengths = np.minimum(self.costs[sources], min(cut.k, self.backend.n_nodes))
-        if cut.per_source:
-            k, room = int(lengths.max(initial=1)), int(lengths.sum())
-        else:
-            k = room = int(
-                min(cut.k, self.costs[sources].sum(), len(sources) * self.backend.n_nodes)
-            )
-        pairs, scores = np.empty(room, np.int64), np.empty(room)
+        graph = self._rows, self.backend.hub_bits
+        similarity = self.weight, normaliser, self._divided, weight is None, self._degree_starts
+        job = best.Job(*graph, *similarity, *candidates, per_source)
+        pairs, scores = np.empty(room + 1, np.int64), np.empty(room + 1)
+        counts, leaders = np.zeros(len(sources), np.int64), Leaders.empty(max(1, cut.k))
         with self._spaces.borrow() as space:
-            floor = cut.floor, cut.floor_source
-            size = best.select(job, sources, *floor, space, Leaders.empty(max(1, k)), pairs, scores)
-        places, targets = key_ends(pairs[:size])
-        if not cut.per_source:
-            order = np.argsort(sources).astype(np.int32)
-            places = order[np.searchsorted(sources, places, sorter=order)]
-        return Entries(places, targets, scores[:size])
+            floor, out = (cut.floor, cut.floor_source), (pairs, scores.view(np.int64), counts)
+            size = best.select(job, sources, *floor, space, leaders, *out)
+        return counts, pairs[:size], scores[:size]
 
     def tally(self, u: Array, v: Array) -> Tally:
         backend, device, n_nodes = self.backend, self.device, self.backend.n_nodes

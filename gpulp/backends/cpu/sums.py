@@ -3,12 +3,13 @@
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.cpu.jit import bits_of, inlined
+from gpulp.backends.cpu.jit import bits_of, inlined, opaque
 
 # A cell that nothing has been added to. No sum gives -0, not even one that cancels.
 UNTOUCHED = -0.0
-# A cell that is no candidate. It counts as touched, and stays as it is.
-BARRED = -np.inf
+# Cells that are no candidates: the source's neighbours, and any others. They count as touched, and
+# stay as they are.
+NEIGHBOUR, BARRED = -np.inf, np.inf
 # A source with this many paths for each node of the graph reaches most nodes many times, so it is
 # cheaper to find them afterwards than to list them on the way.
 DENSE_PATHS = 4
@@ -25,8 +26,10 @@ def is_untouched(value: float) -> bool:
 
 @inlined
 def set_cells(sums: Array, nodes: Array, value: float) -> None:
-    for node in nodes:
-        sums[node] = value
+    i = 0
+    while i < len(nodes):
+        sums[nodes[np.uint64(i)]] = value
+        i = opaque(i + 1)
 
 
 @inlined
@@ -38,19 +41,22 @@ def add_row(
         for node in nodes:
             sums[node] += share
         return count
-    for node in nodes:
+    i = 0
+    while i < len(nodes):
+        node = nodes[np.uint64(i)]
         before = sums[node]
         touched[np.uint64(count)] = node
         count += is_untouched(before)
         sums[node] = before + share
+        i = opaque(i + 1)
     return count
 
 
 @inlined
 def list_touched(sums: Array, stop: int, touched: Array) -> int:
-    """List the touched cells before `stop` that are not barred."""
+    """List the touched cells before `stop` that are candidates."""
     count = 0
     for node in range(stop):
         touched[np.uint64(count)] = node
-        count += ~is_untouched(sums[node]) & (sums[node] != BARRED)
+        count += ~is_untouched(sums[node]) & (abs(sums[node]) < np.inf)
     return count

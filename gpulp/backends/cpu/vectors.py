@@ -32,8 +32,8 @@ def matches(typing: Any, ids: Any, first: Any, n_first: Any, second: Any, n_seco
 
         def load(start: Any, count: Any) -> tuple[Any, Any]:
             address = address_of(context, builder, ids, arguments[0], start)
-            limit = builder.insert_element(vector(None), builder.trunc(count, word), word(0))
-            inside = builder.icmp_signed(">", permuted(limit, [0] * LANES), vector([*range(LANES)]))
+            limit = _repeated(builder, builder.trunc(count, word))
+            inside = builder.icmp_signed(">", limit, vector([*range(LANES)]))
             return builder.load(builder.bitcast(address, vector.as_pointer()), align=4), inside
 
         left, wanted = load(*arguments[1:3])
@@ -43,10 +43,38 @@ def matches(typing: Any, ids: Any, first: Any, n_first: Any, second: Any, n_seco
             builder.icmp_unsigned("==", left, permuted(right, [i ^ turn for i in range(LANES)]))
             for turn in range(LANES)
         ]
-        found = builder.and_(functools.reduce(builder.or_, equal), wanted)
-        return builder.zext(builder.bitcast(found, ir.IntType(LANES)), ir.IntType(64))
+        return _as_bits(builder, builder.and_(functools.reduce(builder.or_, equal), wanted))
 
     return types.uint64(ids, types.intp, types.intp, types.intp, types.intp), generate
+
+
+@intrinsic
+def count_ahead(typing: Any, table: Any, keys: Any, pairs: Any, key: Any, pair: Any) -> Any:
+    """How many of LANES entries in an int64 table have a higher key, or else a lower pair."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(64), LANES)
+
+        def load(start: Any) -> Any:
+            address = address_of(context, builder, table, arguments[0], start)
+            return builder.load(builder.bitcast(address, vector.as_pointer()), align=8)
+
+        is_earlier = builder.icmp_signed("<", load(arguments[2]), _repeated(builder, arguments[4]))
+        nudged = builder.sub(load(arguments[1]), builder.sext(is_earlier, vector))
+        is_ahead = builder.icmp_signed(">", nudged, _repeated(builder, arguments[3]))
+        return builder.ctpop(_as_bits(builder, is_ahead))
+
+    return types.int64(table, types.intp, types.intp, types.int64, types.int64), generate
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    word = ir.IntType(32)
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, word(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(word, LANES)(None))
+
+
+def _as_bits(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
 
 
 class _Quad(types.Type):

@@ -22,7 +22,7 @@ class CudaOverlapScan(OverlapScan):
     backend: "CudaBackend"
 
     def entries(self, sources: Array, candidates: Candidates) -> Entries:
-        return self.contenders(sources, candidates, Cut(0, per_source=False))
+        return self.contenders(sources, candidates, Cut(k=0))
 
     def contenders(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
         xp, backend, n_nodes = self.xp, self.backend, self.backend.n_nodes
