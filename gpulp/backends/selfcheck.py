@@ -103,7 +103,7 @@ def _fault(
 
 def _top_scores(backend: Backend, sources: Array) -> Array:
     scan, xp = backend.overlap_scan(Similarity(_weight(backend))), backend.xp
-    return xp.sort(scan.best(sources, Candidates.every_pair_once(xp), Cut(5, False)).scores)[-5:]
+    return xp.sort(scan.best(sources, Candidates.every_pair_once(xp), Cut(5)).scores)[-5:]
 
 
 def _tally(backend: Backend, u: Array, v: Array) -> Array:
