@@ -14,6 +14,7 @@ from gpulp.centralities import (
 )
 from gpulp.config import config_context
 from gpulp.errors import InputError
+from gpulp.evaluation import Report, Split, evaluate, grid, split
 from gpulp.graph import Graph
 from gpulp.indices import (
     CCPA,
@@ -42,6 +43,7 @@ from gpulp.indices import (
     Sorensen,
     TotalNeighbors,
 )
+from gpulp.io import read_graph
 from gpulp.scoring import explain, recommend, score, top_k
 from gpulp.terms import Distance, Ends, Future, Overlap, Series, Term, Walk
 
@@ -81,18 +83,24 @@ __all__ = [
     "Overlap",
     "PageRank",
     "PreferentialAttachment",
+    "Report",
     "ResourceAllocation",
     "RootedPageRank",
     "Salton",
     "Series",
     "Sorensen",
+    "Split",
     "Term",
     "TotalNeighbors",
     "Walk",
     "centrality",
     "config_context",
+    "evaluate",
     "explain",
+    "grid",
+    "read_graph",
     "recommend",
     "score",
+    "split",
     "top_k",
 ]

@@ -10,6 +10,7 @@ import functools
 import re
 import types
 import typing
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -82,6 +83,12 @@ class Spec:
         except TypeError:
             return False
         return bool(options and options.frozen) and all(c.is_constant for c in self._children())
+
+    def walk(self) -> Iterator["Spec"]:
+        """This spec and all within it, each before those that it holds."""
+        yield self
+        for child in self._children():
+            yield from child.walk()
 
     def _children(self) -> list["Spec"]:
         return [getattr(self, each.name) for each in arguments(type(self)) if each.positional]

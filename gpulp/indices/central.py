@@ -1,6 +1,7 @@
 """Indices that judge nodes by a centrality, or pairs by their distance."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from gpulp.backends import Array
 from gpulp.centralities import Centrality, Clustering, Eigenvector, NodeValues
@@ -29,6 +30,10 @@ class SAC(Index):
 
     def formula(self, graph: Graph) -> Term:
         return Overlap(weight=at_least_mean(Centrality.of(self.centrality).values(graph)))
+
+    def details(self, graph: Graph) -> dict[str, Any]:
+        values = Centrality.of(self.centrality).values(graph)
+        return {"centrality": values, "mean": mean_of(values)}
 
 
 @dataclass(frozen=True)
@@ -83,5 +88,9 @@ class KNLP(Index):
 
 
 def at_least_mean(values: Array) -> Array:
-    mean = float((values / max(1, len(values))).sum())
+    mean = mean_of(values)
     return values >= mean - MEAN_TOLERANCE * abs(mean)
+
+
+def mean_of(values: Array) -> float:
+    return float((values / max(1, len(values))).sum())

@@ -1,16 +1,23 @@
 """Scores at given pairs."""
 
-from collections.abc import Hashable, Iterable
+import math
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from gpulp.backends import Array
+from gpulp.backends import CPU, Array, Device
 from gpulp.errors import InputError, check_choice, shown
 from gpulp.graph import Graph
 from gpulp.graph.tables import Pairs, read_pairs
+from gpulp.indices import Index
+from gpulp.progress import Progress
 from gpulp.scoring.requests import IndexLike, Request, check_graph
 from gpulp.terms import Plan
+
+# The ids of both ends, -1 for an unknown label, and whether all are known.
+Ids = tuple[Array, Array, bool]
 
 # A batch this small fits any budget, so such a call need not find out what the budget is.
 SMALL_BATCH = 256
@@ -62,45 +69,59 @@ def score(
     request, dtype = Request.of(index), _float_type(dtype)
     rows = read_pairs(pairs, "pairs", source, target)
     with graph.labels.device.activate():
-        values = score_rows(graph, rows, request, dtype, unknown)
+        ends = partial(_find, graph, rows, unknown)
+        values = _in_batches(graph, request, len(rows), ends, rows.home, dtype)
     return rows.result(values, request.names, request.single)
 
 
-def score_rows(graph: Graph, rows: Pairs, request: Request, dtype: Any, unknown: str) -> Array:
-    """A column of scores for each index, on the device that `rows` came from."""
-    device, count = graph.labels.device, len(rows)
-    if count <= SMALL_BATCH:
-        ids = _find(graph, rows, 0, count, unknown)
-        return _deliver(rows, _score_ids(graph, request.plan(graph), *ids), dtype)
+def score_ids(graph: Graph, ids: np.ndarray, index: Index) -> np.ndarray:
+    """One index at a host array of ids with shape (2, m), on the host."""
+    upload, request = graph.labels.device.upload, Request.of(index)
+
+    def ends(start: int, stop: int) -> Ids:
+        return upload(ids[0, start:stop].copy()), upload(ids[1, start:stop].copy()), True
+
+    return _in_batches(graph, request, ids.shape[1], ends, CPU, np.float64)[:, 0]
+
+
+def _in_batches(
+    graph: Graph,
+    request: Request,
+    count: int,
+    ends: Callable[[int, int], Ids],
+    home: Device,
+    dtype: Any,
+) -> Array:
+    """A column of scores for each index, on the device `home`."""
+    device = graph.labels.device
     # Preparing can take long, and a wrong label should not have to wait for it.
-    _find(graph, rows, 0, SMALL_BATCH, unknown)
+    first_few = ends(0, min(count, SMALL_BATCH))
+    if count <= SMALL_BATCH:
+        return _deliver(home, _where_known(graph, request.plan(graph), *first_few), dtype)
     plan = device.within_memory(lambda: request.plan(graph))
+    done = 0
 
-    def next_batch(start: int) -> Array:
-        size = min(
-            device.batch_pairs, max(SMALL_BATCH, device.budget() // 4 // plan.bytes_per_pair)
-        )
-        batches = -(-(count - start) // size)
-        ids = _find(graph, rows, start, start - (start - count) // batches, unknown)
-        return _deliver(rows, _score_ids(graph, plan, *ids), dtype)
+    def next_batch() -> Array:
+        fitting = max(SMALL_BATCH, device.budget() // 4 // plan.bytes_per_pair)
+        n_batches = math.ceil((count - done) / min(device.batch_pairs, fitting))
+        ids = ends(done, done + math.ceil((count - done) / n_batches))
+        return _deliver(home, _where_known(graph, plan, *ids), dtype)
 
-    values = device.within_memory(lambda: next_batch(0))
-    if (done := len(values)) == count:
-        return values
-    with rows.home.activate():
-        result = rows.home.xp.empty((count, values.shape[1]), dtype)
-        result[:done] = values
-    while done < count:
-        values = device.within_memory(lambda start=done: next_batch(start))  # type: ignore[misc]
-        with rows.home.activate():
-            result[done : done + len(values)] = values
-        done += len(values)
+    with Progress("pairs", count) as progress:
+        while done < count:
+            values = device.within_memory(next_batch)
+            if len(values) == count:
+                return values
+            with home.activate():
+                if not done:
+                    result = home.xp.empty((count, values.shape[1]), dtype)
+                result[done : done + len(values)] = values
+            done += len(values)
+            progress.reach(done)
     return result
 
 
-def _find(
-    graph: Graph, rows: Pairs, start: int, stop: int, unknown: str
-) -> tuple[Array, Array, bool]:
+def _find(graph: Graph, rows: Pairs, unknown: str, start: int, stop: int) -> Ids:
     first, second = rows.first, rows.second
     if stop - start < len(first):
         first, second = first[start:stop], second[start:stop]
@@ -113,7 +134,7 @@ def _find(
     return u, v, complete
 
 
-def _score_ids(graph: Graph, plan: Plan, u: Array, v: Array, complete: bool) -> Array:
+def _where_known(graph: Graph, plan: Plan, u: Array, v: Array, complete: bool) -> Array:
     if complete:
         return plan(u, v)
     known = graph.xp.flatnonzero((u | v) >= 0)
@@ -123,13 +144,13 @@ def _score_ids(graph: Graph, plan: Plan, u: Array, v: Array, complete: bool) -> 
     return values
 
 
-def _deliver(rows: Pairs, values: Array, dtype: Any) -> Array:
+def _deliver(home: Device, values: Array, dtype: Any) -> Array:
     if dtype is np.float32:
         if bool((abs(values) > float(np.finfo(dtype).max)).any()):
             raise InputError('a score is too large for float32; use dtype="float64"')
         values = values.astype(dtype)
-    with rows.home.activate():
-        return rows.home.upload(values)
+    with home.activate():
+        return home.upload(values)
 
 
 def _float_type(dtype: Any) -> Any:

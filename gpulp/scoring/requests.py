@@ -58,12 +58,12 @@ def term_rows(graph: Graph, index: Index) -> TermRows:
     return graph.cached((TermRows, index), prepare) if index.is_constant else prepare()
 
 
-def pair_ids(graph: Graph, pairs: Any, what: str) -> tuple[Array, Array]:
+def pair_ids(graph: Graph, pairs: Any, what: str, remedy: str = "") -> tuple[Array, Array]:
     """The ids of both ends of some pairs, which errors call `what`."""
     rows = read_pairs(pairs, what)
     u, v, complete = graph.labels.find(rows.first, rows.second)
     if not complete:
-        raise InputError(graph.absent(rows, int(((u | v) < 0).argmax()), what))
+        raise InputError(graph.absent(rows, int(((u | v) < 0).argmax()), what) + remedy)
     return u, v
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from gpulp.backends import Array, Backend, PairFunction
 from gpulp.backends.normaliser import ratio
+from gpulp.backends.scans import Scan
 from gpulp.errors import InputError, check_choice, check_number, shown
 from gpulp.graph import Graph
 
@@ -43,6 +44,10 @@ class Term:
             return at_pairs(xp.tile(sources, n_nodes), targets).reshape(n_nodes, -1).T
 
         return values
+
+    def scan(self, backend: Backend) -> Scan | None:
+        """A way through the rows that is the term's own, in place of the general one."""
+        return None
 
     @property
     def reach(self) -> int | None:

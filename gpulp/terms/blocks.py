@@ -7,6 +7,7 @@ that are non-zero almost everywhere.
 import numpy as np
 
 from gpulp.backends import Array, Backend, PairFunction
+from gpulp.backends.by_source import values_by_source
 from gpulp.terms.base import RowFunction
 
 # Dense arrays that are alive at once during a product.
@@ -16,32 +17,13 @@ CPU_COLUMNS = 32
 
 
 def at_pairs(backend: Backend, rows: RowFunction) -> PairFunction:
-    xp, device, n_nodes = backend.xp, backend.device, backend.n_nodes
+    def entries(sources: Array, places: Array, targets: Array) -> Array:
+        return rows(sources)[places, targets]
 
-    def values(u: Array, v: Array) -> Array:
-        result = xp.zeros(len(u))
-        live = xp.flatnonzero(u != v)
-        u, v = u[live], v[live]
-        uses = device.count(u, n_nodes) + device.count(v, n_nodes)
-        # The end that more pairs share is the source. Ties go to the lower id.
-        swap = (uses[v] > uses[u]) | ((uses[v] == uses[u]) & (v < u))
-        sources, targets = xp.where(swap, v, u), xp.where(swap, u, v)
-        order = xp.argsort(sources)
-        sources, targets, live = sources[order], targets[order], live[order]
-        is_first = device.run_starts(sources)
-        distinct, numbers = sources[is_first], xp.cumsum(is_first) - 1
-        starts = [*device.download(xp.flatnonzero(is_first)).tolist(), len(sources)]
+    def parts(n_sources: int) -> list[slice]:
+        return backend.device.blocks(n_sources, block_width(backend))
 
-        def fill(block: slice) -> None:
-            pairs = slice(starts[block.start], starts[block.stop])
-            result[live[pairs]] = rows(distinct[block])[
-                numbers[pairs] - block.start, targets[pairs]
-            ]
-
-        device.map(fill, device.blocks(len(distinct), block_width(backend)), "scoring")
-        return result
-
-    return values
+    return lambda u, v: values_by_source(backend, u, v, u != v, entries, parts, "scoring")
 
 
 def block_width(backend: Backend) -> int:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from gpulp.backends import Array, Backend, Normaliser, PairFunction, Similarity
 from gpulp.backends.normaliser import PLAIN, divisor, normalise, ratio
+from gpulp.backends.scans import Scan
 from gpulp.errors import InputError, check_number, shown
 from gpulp.graph import Graph
 from gpulp.terms.base import RowFunction, Term, node_array
@@ -40,6 +41,9 @@ class Overlap(Term):
             return block.T
 
         return values
+
+    def scan(self, backend: Backend) -> Scan:
+        return backend.overlap_scan(self.similarity)
 
     @property
     def reach(self) -> int:

@@ -16,7 +16,6 @@ from gpulp.backends.scans import Candidates, Scan
 from gpulp.errors import InputError
 from gpulp.terms import blocks
 from gpulp.terms.base import RowFunction, Term
-from gpulp.terms.overlap import Overlap
 from gpulp.terms.plan import Plan, checked_finite
 
 # In steps, each the cost of one entry of a dense row: a pass over this many edges is one step, and
@@ -30,11 +29,7 @@ class TermRows:
 
     def __init__(self, backend: Backend, term: Term) -> None:
         self._backend, self._term = backend, term
-        self.scan = (
-            backend.overlap_scan(term.similarity)
-            if isinstance(term, Overlap)
-            else TermScan(backend, term)
-        )
+        self.scan = term.scan(backend) or TermScan(backend, term)
         self.nbytes = 64 * backend.n_nodes * (1 + len(list(term.leaves())))
 
     @cached_property

@@ -49,9 +49,17 @@ class CpuOverlapScan(OverlapScan):
         self, sources: Array, candidates: Candidates, cut: Cut, room: int, per_source: bool
     ) -> tuple[Array, Array, Array]:
         weight, normaliser = self.similarity
-        graph = self._rows, self.backend.hub_bits
-        similarity = self.weight, normaliser, self._divided, weight is None, self._degree_starts
-        job = best.Job(*graph, *similarity, *candidates, per_source)
+        job = best.Job(
+            rows=self._rows,
+            hub_bits=self.backend.hub_bits,
+            weight=self.weight,
+            normaliser=normaliser,
+            divided=self._divided,
+            counted=weight is None,
+            degree_starts=self._degree_starts,
+            per_source=per_source,
+            **candidates._asdict(),
+        )
         pairs, scores = np.empty(room + 1, np.int64), np.empty(room + 1)
         counts, leaders = np.zeros(len(sources), np.int64), Leaders.empty(max(1, cut.k))
         with self._spaces.borrow() as space:

@@ -1,0 +1,96 @@
+"""`gpulp evaluate`."""
+
+from typing import Any
+
+import click
+
+from gpulp.cli.files import InputFile, Output, load_pairs
+from gpulp.cli.messages import say
+from gpulp.cli.options import InputPath, graph_options, index_option, output_option, table_options
+from gpulp.cli.pictures import plot_option, save_picture
+
+
+@click.command("evaluate")
+@index_option()
+@click.option(
+    *("-m", "--metric", "metrics"),
+    multiple=True,
+    metavar="NAME",
+    help="auc, ap, mrr, precision@K, recall@K, hits@K, auroc_within@K or aupr_within@K; repeat it "
+    "for several. Default: auc, ap and precision@100.",
+)
+@click.option("--repeats", type=int, metavar="N", help="How many splits. Default: 10.")
+@click.option("--test-fraction", type=float, metavar="SHARE", help="Edges to hide. Default: 0.1.")
+@click.option("--seed", type=int, metavar="N", help="Of the first split. Default: 0.")
+@click.option(
+    "--keep-connected",
+    is_flag=True,
+    default=None,
+    help="Hide no edge that would disconnect its ends.",
+)
+@click.option(
+    "--by", type=click.Choice(["random", "time"]), help="Which edges to hide. Default: random."
+)
+@click.option(
+    "--negatives", type=int, metavar="N", help="Sample non-edges. Default: rank them all."
+)
+@click.option(
+    "--test",
+    type=InputPath(),
+    metavar="FILE",
+    help="Test links or a newer snapshot, in place of splits.",
+)
+@output_option
+@plot_option
+@click.option(
+    "--plot-kind",
+    type=click.Choice(["compare", "roc", "pr", "k", "heatmap"]),
+    help="Default: compare.",
+)
+@graph_options
+@table_options("test")
+def command(
+    graph_file: InputFile,
+    indices: list[str],
+    metrics: tuple[str, ...],
+    test: str | None,
+    test_settings: dict[str, Any],
+    output: Output,
+    plot: str | None,
+    plot_kind: str | None,
+    **options: Any,
+) -> None:
+    """Measure how well indices find hidden links.
+
+    \b
+    Examples:
+      gpulp evaluate proteins.tsv -i cn -i l3 -i sfcn:cn:ra --plot indices.png
+      gpulp evaluate messages.csv --time sent --by time -i aa -i ra -m hits@100
+      gpulp evaluate january.csv --test february.csv -i aa
+    """
+    from gpulp.evaluation import Split, evaluate
+    from gpulp.evaluation.metrics import parse
+    from gpulp.evaluation.running import DEFAULT_METRICS
+
+    for metric in metrics:
+        parse(metric)
+    if plot_kind and not plot:
+        raise click.UsageError("--plot-kind needs --plot")
+    if test is None and any(value is not None for value in test_settings.values()):
+        raise click.UsageError("the options for reading TEST need --test")
+    if graph_file.time and options["by"] != "time":
+        raise click.UsageError("--time is only used with --by time")
+    data: Any = graph_file.load()
+    if test is not None:
+        negatives = options.pop("negatives")
+        seed = options.pop("seed") or 0 if negatives else 0
+        data = Split(data, load_pairs(test, data, test_settings, "test"), negatives, seed=seed)
+        say(data.summary)
+    report = evaluate(data, indices, metrics or DEFAULT_METRICS, **options)
+    table, sizes = report.table, report.splits
+    if test is None:
+        links, others = sizes.loc[0, ["test_links", "negatives"]]
+        say(f"{len(sizes)} split(s) with {links:,} test links against {others:,} negatives")
+    output.write(table.join(report.std, rsuffix="_std") if len(sizes) > 1 else table)
+    if plot:
+        save_picture(report.plot(plot_kind), plot)

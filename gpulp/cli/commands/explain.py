@@ -1,0 +1,36 @@
+"""`gpulp explain`."""
+
+import click
+
+from gpulp.cli.files import InputFile, Output, typed_label
+from gpulp.cli.messages import say
+from gpulp.cli.options import graph_options, index_option, output_option
+from gpulp.cli.pictures import plot_option, save_picture
+
+
+@click.command("explain")
+@index_option(multiple=False)
+@output_option
+@plot_option
+@graph_options
+@click.argument("u")
+@click.argument("v")
+def command(
+    graph_file: InputFile, u: str, v: str, index: str, output: Output, plot: str | None
+) -> None:
+    """List the nodes behind the score of the pair U, V.
+
+    \b
+    Examples:
+      gpulp explain friends.csv ann bob -i aa
+      gpulp explain friends.csv ann bob -i sfcn:cn:ra --plot pair.png
+    """
+    from gpulp.plots import explanations
+    from gpulp.scoring import explain
+
+    graph = graph_file.load()
+    table = explain(graph, typed_label(graph, u), typed_label(graph, v), index)
+    say(f"{index} of {u} and {v}: {table['contribution'].sum():.10g}")
+    if plot:
+        save_picture(explanations.draw(table, u, v, index), plot)
+    output.write(table)

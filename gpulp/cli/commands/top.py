@@ -1,0 +1,34 @@
+"""`gpulp top`."""
+
+from typing import Any
+
+import click
+
+from gpulp.cli.files import InputFile, Output
+from gpulp.cli.messages import say
+from gpulp.cli.options import graph_options, index_option, output_option
+from gpulp.cli.scope import scope_options
+
+
+@click.command("top")
+@index_option(multiple=False)
+@click.option("-k", default=100, metavar="N", help="How many links. Default: 100.")
+@output_option
+@graph_options
+@scope_options
+def command(graph_file: InputFile, index: str, k: int, scope: Any, output: Output) -> None:
+    """List the likeliest missing links in the whole graph.
+
+    \b
+    Examples:
+      gpulp top proteins.tsv -i l3 -k 20
+      gpulp top friends.csv -i ra -k 1000 --exclude declined.csv -o top.csv
+    """
+    from gpulp.scoring import top_k
+
+    graph = graph_file.load()
+    table = top_k(graph, index, k, **scope(graph))
+    if table.attrs["cut_in_tie"]:
+        last = table["score"].iloc[-1]
+        say(f"the cut falls inside a tie: more pairs score {last:.6g}; raise -k to see them")
+    output.write(table)

@@ -1,0 +1,41 @@
+"""The options that limit which pairs `top` and `recommend` consider."""
+
+import functools
+from typing import Any
+
+import click
+
+from gpulp.cli.files import load_pairs, typed_label
+from gpulp.cli.options import Command, InputPath, table_options
+
+
+def scope_options(command: Command) -> Command:
+    """Passes `scope`, a function from the graph to the arguments nodes, among and exclude."""
+
+    @table_options("exclude")
+    @click.option("--exclude", type=InputPath(), metavar="FILE", help="Pairs to leave out.")
+    @click.option("--among", multiple=True, metavar="LABEL", help="Only this target; repeatable.")
+    @click.option("--node", multiple=True, metavar="LABEL", help="Only this source; repeatable.")
+    @functools.wraps(command)
+    def with_scope(
+        node: tuple[str, ...],
+        among: tuple[str, ...],
+        exclude: str | None,
+        exclude_settings: dict[str, Any],
+        **others: Any,
+    ) -> Any:
+        if exclude is None and any(value is not None for value in exclude_settings.values()):
+            raise click.UsageError("the options for reading EXCLUDE need --exclude")
+
+        def scope(graph: Any) -> dict[str, Any]:
+            return {
+                "nodes": [typed_label(graph, text) for text in node] or None,
+                "among": [typed_label(graph, text) for text in among] or None,
+                "exclude": load_pairs(exclude, graph, exclude_settings, "exclude")
+                if exclude
+                else None,
+            }
+
+        return command(scope=scope, **others)
+
+    return with_scope

@@ -1,0 +1,97 @@
+"""Ranking a split's test links against its negatives, by an index or by the user's function."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gpulp.backends import CPU
+from gpulp.backends.ranking import rounded
+from gpulp.backends.scans import slot_counts
+from gpulp.errors import InputError
+from gpulp.evaluation.metrics import Ranking
+from gpulp.evaluation.splits import Split
+from gpulp.graph import Graph
+from gpulp.indices import Index
+from gpulp.scoring.pairs import score_ids
+from gpulp.scoring.requests import term_rows
+
+Model: TypeAlias = Index | Callable[[Graph, np.ndarray], Any]
+
+# A function needs its pairs listed. It gets all non-edges up to this many.
+MAX_LISTED_NON_EDGES = 30_000_000
+REMEDY = "sample the non-edges with negatives=1000000"
+
+
+def rank(split: Split, model: Model, name: str) -> Ranking:
+    with split.train.labels.device.activate():
+        if split.negative_ids is None and isinstance(model, Index):
+            return _against_all(split, model)
+        negatives = _all_listed(split) if split.negative_ids is None else split.negative_ids
+        ids = np.hstack([split.test_ids, negatives])
+        scores = (
+            score_ids(split.train, ids, model)
+            if isinstance(model, Index)
+            else _called(split, model, ids, name)
+        )
+    links, others = np.split(rounded(scores), [split.test_ids.shape[1]])
+    levels, at_levels = np.unique(links, return_counts=True)
+    ranking = Ranking.of_slots(at_levels, slot_counts(np, levels, others))
+    if not split.per_link:
+        return ranking
+    own, links = others.reshape(len(links), -1), links[:, None]
+    return ranking._replace(own_ranks=1 + (own > links).sum(1) + (own == links).sum(1) / 2)
+
+
+def check_affordable(split: Split, model: Model, name: str) -> None:
+    """Refuse now what `rank` would refuse, before other models have taken their time."""
+    if split.negative_ids is not None:
+        return
+    if isinstance(model, Index):
+        with split.train.labels.device.activate():
+            term_rows(split.train, model).check_affordable(split.train.n_nodes, name, REMEDY)
+    elif (count := _count_non_edges(split.train)) > MAX_LISTED_NON_EDGES:
+        raise InputError(
+            f"{name} is a function, so it would be handed all {count:,} non-edges, and the limit "
+            f"is {MAX_LISTED_NON_EDGES:,}; {REMEDY}"
+        )
+
+
+def _count_non_edges(graph: Graph) -> int:
+    return graph.n_nodes * (graph.n_nodes - 1) // 2 - graph.n_edges
+
+
+def _against_all(split: Split, index: Index) -> Ranking:
+    graph, device = split.train, split.train.labels.device
+    scan = term_rows(graph, index).scan
+    tally = device.within_memory(lambda: scan.tally(*map(device.upload, split.test_ids)))
+    scores, levels, counts = map(device.download, tally)
+    # The scan counts no zeros, and counts the test links among the non-edges.
+    zeros = _count_non_edges(graph) - counts.sum()
+    counts = counts + zeros * slot_counts(np, levels, np.zeros(1))
+    at_levels = slot_counts(np, levels, scores)
+    return Ranking.of_slots(at_levels[1::2], counts - at_levels)
+
+
+def _all_listed(split: Split) -> np.ndarray:
+    non_edges = split.non_edges()
+    return split.in_label_order(non_edges.at(np.arange(non_edges.count)))
+
+
+def _called(split: Split, function: Any, ids: np.ndarray, name: str) -> np.ndarray:
+    """One call for all pairs, shuffled so that their order does not give the test links away."""
+    order = np.random.default_rng(0).permutation(ids.shape[1])
+    result = function(split.train, split.labelled(ids[:, order]))
+    try:
+        values = CPU.upload(result).astype(np.float64)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{name} must return an array of scores, not a {type(result).__name__}"
+        ) from None
+    if values.shape not in ((len(order),), (len(order), 1)):
+        raise InputError(f"{name} must return {len(order):,} scores, not shape {values.shape}")
+    if np.isnan(values).any():
+        raise InputError(f"{name} returned NaN, which cannot be ranked")
+    scores = np.empty(len(order))
+    scores[order] = values.ravel()
+    return scores

@@ -1,0 +1,102 @@
+"""What an evaluation found."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gpulp.errors import InputError, check_choice
+from gpulp.evaluation.metrics import Ranking
+from gpulp.evaluation.ranking import Model
+from gpulp.evaluation.splits import Split
+
+
+class Report:
+    """Metrics for each index on each split.
+
+    Attributes
+    ----------
+    indices
+        What was evaluated, by name.
+    metrics
+        The names of the metrics.
+    """
+
+    def __init__(
+        self, indices: dict[str, Model], measures: dict[str, Callable[[Ranking], float]]
+    ) -> None:
+        self.indices, self.metrics, self._measures = indices, list(measures), measures
+        self._runs: list[dict[str, Any]] = []
+        self._splits: list[dict[str, Any]] = []
+        # Those of the first split, for curves.
+        self.rankings: dict[str, Ranking] = {}
+
+    def add(self, split: Split, rankings: dict[str, Ranking]) -> None:
+        self.rankings = self.rankings or rankings
+        for name, ranking in rankings.items():
+            values = {metric: float(measure(ranking)) for metric, measure in self._measures.items()}
+            self._runs.append({"split": len(self._splits), "index": name, **values})
+        sizes = {
+            "train_edges": split.train.n_edges,
+            "test_links": split.test_ids.shape[1],
+            "negatives": int(ranking.negatives.sum()),
+        }
+        self._splits.append(sizes | {f"left_out_{key}": n for key, n in split.left_out.items()})
+
+    @property
+    def runs(self) -> Any:
+        """A DataFrame with a row for each split and index."""
+        import pandas as pd
+
+        return pd.DataFrame(self._runs)
+
+    @property
+    def splits(self) -> Any:
+        """A DataFrame with each split's sizes, and how many test links it left out and why."""
+        import pandas as pd
+
+        return pd.DataFrame(self._splits).rename_axis("split")
+
+    @property
+    def table(self) -> Any:
+        """Means, with a row for each index. Splits where a metric is undefined do not count."""
+        return self.runs.groupby("index", sort=False)[self.metrics].mean()
+
+    @property
+    def std(self) -> Any:
+        """Sample standard deviations over the splits, which are NaN for a single split."""
+        return self.runs.groupby("index", sort=False)[self.metrics].std()
+
+    def best(self, metric: str | None = None) -> Model:
+        """The index with the highest mean of a metric, by default the first one."""
+        means = self.table[metric := self.chosen(metric)]
+        if means.isna().all():
+            raise InputError(f"{metric} is undefined for every index, so none is best")
+        return self.indices[means.idxmax()]
+
+    def chosen(self, metric: str | None) -> str:
+        metric = self.metrics[0] if metric is None else metric
+        check_choice("metric", metric, self.metrics)
+        return metric
+
+    def plot(self, kind: str | None = None, metric: str | None = None) -> Any:
+        """Draw the report, and return the Matplotlib figure.
+
+        Parameters
+        ----------
+        kind
+            "compare": the indices with their spread. "roc" and "pr": curves on the first split.
+            "k": a metric such as "precision" against the K at which it was measured. "share": a
+            metric against the share of the links that each split trains on. "heatmap": a metric
+            over a grid of two parameters. The default is "heatmap" for such a grid, else "compare".
+        metric
+            The metric to draw. The default is all for "compare", and otherwise the first.
+        """
+        from gpulp.plots import reports
+
+        return reports.draw(self, kind, metric)
+
+    def __repr__(self) -> str:
+        count, totals = len(self._splits), self.splits.filter(like="left_out").sum()
+        text = f"Means over {count} split{'s' * (count != 1)}"
+        if totals.any():
+            text += f" ({', '.join(f'{key}: {n:,}' for key, n in totals.items() if n)})"
+        return f"{text}\n{self.table.round(4)}"

@@ -1,0 +1,145 @@
+"""Comparing indices over splits."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from gpulp.centralities.base import Given
+from gpulp.errors import InputError, check_integer, shown
+from gpulp.evaluation import metrics as metric_names
+from gpulp.evaluation.ranking import Model, check_affordable, rank
+from gpulp.evaluation.report import Report
+from gpulp.evaluation.splits import Split, split
+from gpulp.graph import Graph
+from gpulp.indices import Index
+from gpulp.progress import Progress
+
+DEFAULT_METRICS = ("auc", "ap", "precision@100")
+DEFAULT_REPEATS = 10
+
+
+def evaluate(
+    data: Graph | Split | Iterable[Split],
+    indices: Any,
+    metrics: str | Iterable[str] = DEFAULT_METRICS,
+    *,
+    repeats: int | None = None,
+    test_fraction: float | None = None,
+    seed: int | None = None,
+    keep_connected: bool | None = None,
+    by: str | None = None,
+    negatives: Any = None,
+) -> Report:
+    """Measure how well indices find hidden links. Each sees only the training graph.
+
+    Parameters
+    ----------
+    data
+        A graph to split, a `Split`, or several.
+    indices
+        Specs, `Index` objects, or functions `f(train_graph, pairs)` that return a score for each
+        row of an (m, 2) array of labels. A mapping gives them names.
+    metrics
+        Any of "auc", "ap", "mrr", "precision@K", "recall@K", "hits@K", "auroc_within@K" and
+        "aupr_within@K".
+    repeats
+        How many splits to make, with the seeds `seed`, `seed` + 1, ... The default is 10, or 1 for
+        a split in time.
+    test_fraction, seed, keep_connected, by, negatives
+        As for `split`.
+
+    Examples
+    --------
+    >>> given = Split(Graph([(0, 1), (1, 2), (2, 3)]), [(0, 2)])
+    >>> evaluate(given, ["cn", "l3"], "auc").table.to_dict()
+    {'auc': {'cn': 0.75, 'l3': 0.25}}
+    """
+    models = _models(indices)
+    names = (
+        [metrics]
+        if isinstance(metrics, str) or not isinstance(metrics, Iterable)
+        else list(metrics)
+    )
+    measures = dict(zip(names, [*map(metric_names.parse, names)], strict=True))
+    if not measures:
+        raise InputError('give at least one metric, such as "auc"')
+    options = {
+        "repeats": repeats,
+        "test_fraction": test_fraction,
+        "seed": seed,
+        "keep_connected": keep_connected,
+        "by": by,
+        "negatives": negatives,
+    }
+    options = {key: value for key, value in options.items() if value is not None}
+    count, splits = (
+        _made_splits(data, models, options)
+        if isinstance(data, Graph)
+        else _given_splits(data, options)
+    )
+    report = Report(models, measures)
+    with Progress("evaluating", count * len(models)) as progress:
+        for number, each in enumerate(splits):
+            for name, model in models.items() if number == 0 else ():
+                check_affordable(each, model, name)
+            rankings = {}
+            for name, model in models.items():
+                rankings[name] = rank(each, model, name)
+                progress.reach(number * len(models) + len(rankings))
+            report.add(each, rankings)
+    return report
+
+
+def _models(indices: Any) -> dict[str, Model]:
+    if isinstance(indices, Mapping):
+        named = [(str(name), model) for name, model in indices.items()]
+    else:
+        listed = (
+            [indices] if isinstance(indices, str) or not isinstance(indices, Iterable) else indices
+        )
+        named = [(getattr(model, "__name__", None) or _name(model), model) for model in listed]
+    models: dict[str, Model] = {}
+    for name, model in named:
+        if name in models:
+            raise InputError(f"two indices are named {shown(name)}; pass a dict to name them apart")
+        models[name] = model if _is_function(model) else Index.of(model)
+    if not models:
+        raise InputError('give at least one index, such as "aa"')
+    return models
+
+
+def _is_function(model: Any) -> bool:
+    return callable(model) and not isinstance(model, Index | type)
+
+
+def _name(model: Any) -> str:
+    return type(model).__name__ if _is_function(model) else str(model)
+
+
+def _made_splits(
+    graph: Graph, models: dict[str, Model], options: dict[str, Any]
+) -> tuple[int, Iterator[Split]]:
+    for name, model in models.items():
+        if isinstance(model, Index) and any(isinstance(part, Given) for part in model.walk()):
+            raise InputError(
+                f"{name} holds fixed node values, which may have seen the links that evaluate is "
+                "about to hide; pass a function from the training graph to the values instead"
+            )
+    is_timed = options.get("by") == "time"
+    count = check_integer("repeats", options.pop("repeats", 1 if is_timed else DEFAULT_REPEATS))
+    if is_timed and count > 1 and not isinstance(options.get("negatives"), int):
+        raise InputError('by="time" gives one split, so repeats would all be the same')
+    if isinstance(options.get("negatives"), Iterator):
+        options["negatives"] = list(options["negatives"])
+    seed = check_integer("seed", options.pop("seed", 0), 0)
+    return count, (split(graph, seed=seed + number, **options) for number in range(count))
+
+
+def _given_splits(data: Any, options: dict[str, Any]) -> tuple[int, Iterator[Split]]:
+    splits = list(data) if isinstance(data, Iterable) and not isinstance(data, str) else [data]
+    if not splits or not all(isinstance(each, Split) for each in splits):
+        raise InputError(
+            f"evaluate takes a gpulp.Graph, a Split or a list of them, not {shown(data)}"
+        )
+    if options:
+        raise InputError(f"{', '.join(options)} cannot apply to splits that are already made")
+    return len(splits), iter(splits)

@@ -1,0 +1,269 @@
+"""A training graph, the links to find, and what they are ranked against."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from gpulp.backends import CPU
+from gpulp.backends.adjacency import key_ends, pair_keys
+from gpulp.errors import InputError, check_choice, check_flag, check_integer, check_number
+from gpulp.evaluation.non_edges import NonEdges
+from gpulp.graph import Graph
+from gpulp.graph.tables import read_pairs
+from gpulp.scoring.requests import check_graph, node_ids, pair_ids
+
+
+class Split:
+    """A training graph with test links.
+
+    Parameters
+    ----------
+    train
+        The graph that indices may see.
+    test
+        Pairs, or a newer snapshot as a `Graph`. Links that `train` has, that touch a node it lacks,
+        or that repeat are left out, and counted in `left_out`. If `test` is pairs and negatives are
+        listed too, all pairs stand as given.
+    negatives
+        None for all non-edges; a number of distinct ones, drawn with `seed`; or pairs.
+    negative_targets
+        Labels of shape (n_test, k): for each test link, k other targets for its source.
+
+    Examples
+    --------
+    >>> older, newer = Graph([(0, 1), (1, 2)]), Graph([(0, 1), (0, 2), (2, 9)])
+    >>> Split(older, newer).left_out
+    {'in_train': 1, 'unknown_node': 1, 'repeat_or_loop': 0}
+    """
+
+    def __init__(
+        self,
+        train: Graph,
+        test: Any,
+        negatives: Any = None,
+        *,
+        negative_targets: Any = None,
+        seed: int = 0,
+    ) -> None:
+        check_graph(train)
+        if negative_targets is not None and (negatives is not None or isinstance(test, Graph)):
+            raise InputError("negative_targets needs test links as pairs, and no other negatives")
+        self.train, self.left_out = train, dict.fromkeys(REASONS, 0)
+        is_listed = negative_targets is not None or not _is_count_or_none(negatives)
+        with train.labels.device.activate():
+            if is_listed and not isinstance(test, Graph):
+                self.test_ids = _given_ids(train, test, "test")
+            else:
+                self.test_ids = self._new_links(test.edges if isinstance(test, Graph) else test)
+            self._set_negatives(negatives, negative_targets, check_integer("seed", seed, 0))
+
+    @classmethod
+    def hiding(
+        cls, graph: Graph, hidden: np.ndarray, negatives: Any = None, seed: int = 0
+    ) -> "Split":
+        """The split that hides those of `graph.backend.edges()` that a host mask marks."""
+        self, device = object.__new__(cls), graph.labels.device
+        self.train, self.left_out = graph.keeping(~hidden), dict.fromkeys(REASONS, 0)
+        with device.activate():
+            positions = device.download(graph.labels.positions)[_edge_ids(graph)[:, hidden]]
+            self.test_ids = device.download(self.train.labels.ids)[np.sort(positions, axis=0)]
+            self._set_negatives(negatives, None, seed)
+        return self
+
+    @property
+    def test(self) -> np.ndarray:
+        """The test links, as an (m, 2) array of labels."""
+        return self.labelled(self.test_ids)
+
+    @property
+    def negatives(self) -> np.ndarray | None:
+        """The negatives as an (m, 2) array of labels, or None for all non-edges."""
+        return None if self.negative_ids is None else self.labelled(self.negative_ids)
+
+    @property
+    def negative_targets(self) -> np.ndarray | None:
+        negatives = self.negatives if self.per_link else None
+        return None if negatives is None else negatives[:, 1].reshape(self.test_ids.shape[1], -1)
+
+    def __repr__(self) -> str:
+        return f"Split({self.summary})"
+
+    @property
+    def summary(self) -> str:
+        n_test = self.test_ids.shape[1]
+        against = (
+            "all non-edges"
+            if self.negative_ids is None
+            else f"{self.negative_ids.shape[1]:,} negatives"
+        )
+        links = f"{n_test:,} test link{'s' * (n_test != 1)}"
+        text = f"{self.train.n_edges:,} training edges, {links}, {against}"
+        reasons = [f"{count:,} {REASONS[key]}" for key, count in self.left_out.items() if count]
+        return f"{text}; left out: {', '.join(reasons)}" if reasons else text
+
+    # What follows is for gpulp's other modules. Pairs of ids are host arrays of shape (2, m).
+
+    def labelled(self, ids: np.ndarray) -> np.ndarray:
+        with self.train.labels.device.activate():
+            positions = self.train.labels.device.download(self.train.labels.positions)
+        return self.train.nodes.to_numpy()[positions[ids].T]
+
+    def non_edges(self) -> NonEdges:
+        """The pairs that are neither training edges nor test links."""
+        return NonEdges(self.train.n_nodes, np.hstack([_edge_ids(self.train), self.test_ids]))
+
+    def in_label_order(self, ids: np.ndarray) -> np.ndarray:
+        """Pairs with the lower label first, so that their form does not give away their class."""
+        positions = self.train.labels.device.download(self.train.labels.positions)
+        return np.where(positions[ids[0]] < positions[ids[1]], ids, ids[::-1])
+
+    def _new_links(self, pairs: Any) -> np.ndarray:
+        device, rows = self.train.labels.device, read_pairs(pairs, "test")
+        u, v = map(device.download, self.train.labels.find(rows.first, rows.second)[:2])
+        known = (u | v) >= 0
+        proper = known & (u != v)
+        u, v = key_ends(CPU.distinct(pair_keys(np, u[proper], v[proper])))
+        new = ~device.download(self.train.backend.linked(device.upload(u), device.upload(v)))
+        counts = len(new) - new.sum(), len(known) - known.sum(), known.sum() - len(new)
+        self.left_out = dict(zip(REASONS, map(int, counts), strict=True))
+        return self.in_label_order(np.stack([u[new], v[new]]))
+
+    def _set_negatives(self, negatives: Any, targets: Any, seed: int) -> None:
+        self.per_link, self.negative_ids = targets is not None, None
+        if not self.test_ids.shape[1]:
+            raise InputError(f"there is no link to test: {self.summary}")
+        if targets is not None:
+            self.negative_ids = _with_targets(self.train, self.test_ids[0], targets)
+        elif not _is_count_or_none(negatives):
+            self.negative_ids = _given_ids(self.train, negatives, "negatives")
+        elif negatives is not None:
+            # A stream of its own, so that the negatives do not echo the choice of test links.
+            count, rng = check_integer("negatives", negatives), np.random.default_rng([seed, 1])
+            self.negative_ids = self.in_label_order(self.non_edges().sample(count, rng))
+        if self.negative_ids is not None and not self.negative_ids.size:
+            raise InputError("the list of negatives is empty; pass None to use all non-edges")
+
+
+REASONS = {
+    "in_train": "in the training graph",
+    "unknown_node": "with an unknown node",
+    "repeat_or_loop": "repeated or a self-loop",
+}
+
+
+def split(
+    graph: Graph,
+    test_fraction: float = 0.1,
+    *,
+    seed: int = 0,
+    keep_connected: bool = False,
+    by: str = "random",
+    negatives: Any = None,
+) -> Split:
+    """Hide some of a graph's edges. The training graph keeps every node.
+
+    Parameters
+    ----------
+    test_fraction
+        The share of the edges to hide.
+    seed
+        The same seed gives the same split on every device, and for any order of the input's rows.
+    keep_connected
+        Hide an edge only if its ends stay connected.
+    by
+        "random", or "time" to hide the newest edges of a graph built with `time=`. Edges of the
+        same moment stay together, so the share is met as nearly as the times allow.
+    negatives
+        As for `Split`. Drawn ones are never edges of the whole graph.
+
+    Examples
+    --------
+    >>> split(Graph([(0, 1), (1, 2), (2, 3), (3, 0)]), 0.25)
+    Split(3 training edges, 1 test link, all non-edges)
+    """
+    check_graph(graph)
+    check_choice("by", by, ("random", "time"))
+    if not 0 < check_number("test_fraction", test_fraction) < 1:
+        raise InputError(f"test_fraction must be between 0 and 1, not {test_fraction}")
+    seed, count = check_integer("seed", seed, 0), round(test_fraction * graph.n_edges)
+    if not 0 < count < graph.n_edges:
+        raise InputError(
+            f"test_fraction={test_fraction} of {graph.n_edges:,} edges leaves none to "
+            f"{'train on' if count else 'test'}"
+        )
+    if check_flag("keep_connected", keep_connected) and by == "time":
+        raise InputError('keep_connected cannot go with by="time", where the times decide alone')
+    hidden = _newest(graph, count) if by == "time" else _random(graph, count, seed, keep_connected)
+    return Split.hiding(graph, hidden, negatives, seed)
+
+
+def _random(graph: Graph, count: int, seed: int, keep_connected: bool) -> np.ndarray:
+    order = np.random.default_rng(seed).permutation(graph.n_edges)
+    if keep_connected:
+        order = _without_forest(graph, order)
+        if len(order) < count:
+            raise InputError(
+                f"only {len(order):,} of the {graph.n_edges:,} edges can be hidden with "
+                f"keep_connected, and test_fraction asks for {count:,}"
+            )
+    hidden = np.zeros(graph.n_edges, bool)
+    hidden[order[:count]] = True
+    return hidden
+
+
+def _without_forest(graph: Graph, order: np.ndarray) -> np.ndarray:
+    """Drop the spanning forest that grows from the end of the order.
+
+    What is left are the edges that, taken in order, can be hidden without disconnecting their ends.
+    """
+    from scipy.sparse import coo_array, csgraph
+
+    with graph.labels.device.activate():
+        u, v = _edge_ids(graph)[:, order]
+    from_end = np.arange(len(order), 0, -1, dtype=np.float64)
+    forest = csgraph.minimum_spanning_tree(coo_array((from_end, (u, v)), (graph.n_nodes,) * 2))
+    return np.delete(order, len(order) - forest.data.astype(np.int64))
+
+
+def _newest(graph: Graph, count: int) -> np.ndarray:
+    if graph.edge_times is None:
+        raise InputError('by="time" needs a graph with times; build it with time=')
+    moments, sizes = np.unique(graph.edge_times, return_counts=True)
+    if len(moments) < 2:
+        raise InputError("all edges have the same time, so none is newer than the rest")
+    from_each_on = graph.n_edges - sizes.cumsum()[:-1]
+    return graph.edge_times >= moments[1 + abs(from_each_on - count).argmin()]
+
+
+def _is_count_or_none(negatives: Any) -> bool:
+    return negatives is None or isinstance(negatives, numbers.Number)
+
+
+def _edge_ids(graph: Graph) -> np.ndarray:
+    download = graph.labels.device.download
+    return graph.cached("edge ids", lambda: np.stack([*map(download, graph.backend.edges())]))
+
+
+def _given_ids(graph: Graph, pairs: Any, what: str) -> np.ndarray:
+    remedy = "; give the training graph every node, with nodes="
+    return np.stack([*map(graph.labels.device.download, pair_ids(graph, pairs, what, remedy))])
+
+
+def _with_targets(graph: Graph, sources: np.ndarray, targets: Any) -> np.ndarray:
+    if hasattr(targets, "reshape"):
+        shape, labels = tuple(targets.shape), targets.reshape(-1)
+    else:
+        rows = targets.to_numpy().tolist() if hasattr(targets, "to_numpy") else list(targets)
+        lengths = {
+            len(row) if hasattr(row, "__len__") and not isinstance(row, str) else 0 for row in rows
+        }
+        shape = (len(rows), *(lengths - {0})) if len(lengths) == 1 else (len(rows),)
+        labels = [label for row in rows for label in row] if len(shape) == 2 else []
+    if len(shape) != 2 or shape[0] != len(sources):
+        raise InputError(
+            f"negative_targets must have a row of k labels for each of the {len(sources):,} test "
+            f"links, not shape {shape}"
+        )
+    ids = graph.labels.device.download(node_ids(graph, labels, "negative_targets"))
+    return np.stack([np.repeat(sources, shape[1]), ids])

@@ -1,0 +1,146 @@
+"""The pictures of an evaluation."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gpulp.errors import InputError, check_choice
+from gpulp.plots.canvas import figure, literal
+from gpulp.specs import Spec, arguments
+
+if TYPE_CHECKING:
+    from gpulp.evaluation.report import Report
+
+LINE_STYLES = ("-", "--", ":", "-.")
+
+
+def draw(report: "Report", kind: str | None, metric: str | None) -> Any:
+    if kind is None:
+        kind = "heatmap" if _grid_axes(report) else "compare"
+    check_choice("kind", kind, KINDS)
+    return KINDS[kind](report, metric)
+
+
+def _compare(report: "Report", metric: str | None) -> Any:
+    metrics = report.metrics if metric is None else [report.chosen(metric)]
+    means = report.table.sort_values(metrics[0], na_position="first")
+    spreads, places = report.std.loc[means.index].fillna(0), np.arange(len(means))
+    made, row = figure(2.2 + 2.8 * len(metrics), 1.3 + 0.3 * len(means), len(metrics))
+    for axes, name in zip(row, metrics, strict=True):
+        axes.errorbar(means[name], places, xerr=spreads[name], fmt="o", capsize=3)
+        axes.set_xlabel(literal(name))
+        axes.grid(axis="y", alpha=0.3)
+        axes.locator_params(axis="x", nbins=4)
+    row[0].set_yticks(places, map(literal, means.index))
+    row[0].set_ylim(-0.6, len(means) - 0.4)
+    count = len(report.splits)
+    made.suptitle(
+        f"mean and standard deviation over {count} splits" if count > 1 else "one split", size=10
+    )
+    return made
+
+
+def _lines(curves: dict[str, tuple[Any, Any]], x_label: str, y_label: str, **style: Any) -> Any:
+    made, (axes,) = figure(7.5, 4.5)
+    lines = [
+        axes.plot(x, y, linestyle=LINE_STYLES[number // 10 % 4], **style)[0]
+        for number, (x, y) in enumerate(curves.values())
+    ]
+    axes.set(xlabel=x_label, ylabel=literal(y_label))
+    axes.grid(alpha=0.3)
+    made.legend(lines, [*map(literal, curves)], loc="outside right upper", frameon=False)
+    return made
+
+
+def _roc(report: "Report", metric: str | None) -> Any:
+    _refuse_metric("roc", metric)
+    curves = {name: ranking.roc_curve() for name, ranking in report.rankings.items()}
+    return _lines(curves, "share of the negatives", "share of the test links")
+
+
+def _precision_recall(report: "Report", metric: str | None) -> Any:
+    _refuse_metric("pr", metric)
+    curves = {name: ranking.precision_curve() for name, ranking in report.rankings.items()}
+    # As steps, the area under a curve is its average precision.
+    return _lines(curves, "recall", "precision", drawstyle="steps-pre")
+
+
+def _refuse_metric(kind: str, metric: str | None) -> None:
+    if metric is not None:
+        raise InputError(f"a plot of kind {kind!r} takes no metric")
+
+
+def _against_k(report: "Report", metric: str | None) -> Any:
+    families: dict[str, dict[int, str]] = {}
+    for name in report.metrics:
+        if "@" in name:
+            family, count = name.split("@")
+            families.setdefault(family, {})[int(count)] = name
+    if not families:
+        raise InputError(
+            'a plot against k needs metrics such as "precision@10" and "precision@100"'
+        )
+    check_choice("metric", family := metric or next(iter(families)), families)
+    counts = sorted(families[family])
+    table = report.table[[families[family][count] for count in counts]]
+    return _lines(
+        {name: (counts, row) for name, row in table.iterrows()}, "k", f"{family}@k", marker="."
+    )
+
+
+def _against_share(report: "Report", metric: str | None) -> Any:
+    metric, runs, sizes = report.chosen(metric), report.runs, report.splits
+    shares = (sizes["train_edges"] / (sizes["train_edges"] + sizes["test_links"])).round(3)
+    table = runs.groupby(["index", runs["split"].map(shares)])[metric].mean()
+    curves = {name: (table[name].index, table[name]) for name in report.indices}
+    return _lines(curves, "share of the links used for training", metric, marker=".")
+
+
+def _heatmap(report: "Report", metric: str | None) -> Any:
+    if not (varied := _grid_axes(report)):
+        raise InputError(
+            "a heat map needs one index over a grid of two parameters, from gpulp.grid"
+        )
+    metric, (down, across) = report.chosen(metric), varied
+    table = report.table.assign(**varied).pivot(index=down, columns=across, values=metric)
+    made, (axes,) = figure(2.5 + 0.7 * table.shape[1], 1.2 + 0.5 * table.shape[0])
+    image = axes.imshow(table, origin="lower", aspect="auto")
+    for (y, x), value in np.ndenumerate(table.to_numpy()):
+        colour = "white" if image.norm(value) < 0.6 else "black"
+        axes.text(x, y, f"{value:.3f}", ha="center", va="center", color=colour, size=8)
+    axes.set_xticks(range(table.shape[1]), map(literal, table.columns))
+    axes.set_yticks(range(table.shape[0]), map(literal, table.index))
+    axes.set(xlabel=across, ylabel=down)
+    made.colorbar(image, label=literal(metric))
+    return made
+
+
+def _grid_axes(report: "Report") -> dict[str, list[Any]]:
+    """The two parameters in which the indices differ, with each one's values. Or else nothing."""
+    shapes, settings = set(), []
+    for index in report.indices.values():
+        parts = list(index.walk()) if isinstance(index, Spec) else []
+        shapes.add(tuple(map(type, parts)))
+        keywords = [
+            (part, each.name)
+            for part in parts
+            for each in arguments(type(part))
+            if each.kind in (int, float)
+        ]
+        settings.append({key: getattr(part, key) for part, key in reversed(keywords)})
+    if len(shapes) > 1:
+        return {}
+    columns = {key: [each[key] for each in settings] for key in reversed(settings[0])}
+    varied = {key: values for key, values in columns.items() if len(set(values)) > 1}
+    is_grid = len(varied) == 2 and len(set(zip(*varied.values(), strict=True))) == len(settings)
+    return varied if is_grid else {}
+
+
+KINDS = {
+    "compare": _compare,
+    "roc": _roc,
+    "pr": _precision_recall,
+    "k": _against_k,
+    "share": _against_share,
+    "heatmap": _heatmap,
+}
