@@ -4,6 +4,8 @@ import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import click
+
 from gpulp.cli.messages import flags_prefixed, say
 
 if TYPE_CHECKING:
@@ -44,8 +46,10 @@ def load_pairs(
     from gpulp.io.options import Options
     from gpulp.io.reading import read_pair_file
 
+    given = click.get_current_context().params
+    graph_columns = [name for key in ("graph_source", "graph_target") if (name := given.get(key))]
     with flags_prefixed(f"{file}-"):
-        pairs = read_pair_file(path, graph, Options(**settings or {}))
+        pairs = read_pair_file(path, graph, Options(**settings or {}), graph_columns)
     _report(path, f"{len(pairs):,} pair{'s' * (len(pairs) != 1)}", pairs.notes)
     return pairs
 

@@ -47,15 +47,15 @@ def missing_label(what: str, row: int, value: object) -> InputError:
 def from_array(array: Array, what: str) -> Column:
     """A one-dimensional NumPy or CuPy array. Numbers in it are ids, and must be whole."""
     kind = array.dtype.kind
-    if kind == "i":
-        return array.astype(np.int64, copy=False)
-    if kind not in "uf":
+    if kind == "i" and array.dtype == np.int64:
+        return array
+    if kind not in "iuf":
         return from_list(array.tolist() if kind in "OUSTb" else list(array), what)
     device = device_holding(array)
     with device.activate():
         if kind == "f":
             _check_whole(device.xp, array, what)
-        elif array.dtype.itemsize == 8 and len(array) and int(array.max()) >= 2**63:
+        elif array.dtype == np.uint64 and len(array) and int(array.max()) >= 2**63:
             return array.tolist()
         return array.astype(np.int64)
 

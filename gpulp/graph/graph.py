@@ -32,7 +32,7 @@ class Graph:
         NetworkX, igraph or cuGraph graph.
     source, target
         A frame's two columns of labels. The default is the columns with those names or others as
-        plain, such as "from" and "to", or else the first two.
+        plain, such as "from" and "to", or else the first two that are not weights or times.
     nodes
         More labels, which need have no edges; or a count n, for the labels 0..n-1.
     time

@@ -22,6 +22,8 @@ END_NAMES = (
     ("protein1", "protein2"),
     ("u", "v"),
 )
+# Columns that hold no labels: row numbers, and facts about an edge.
+OTHER_NAMES = re.compile(r"|unnamed: 0|index|row|weight|time(stamp)?|date(time)?|year|score|rating")
 
 
 class Pairs:
@@ -56,7 +58,7 @@ def choose_columns(
     if len(names) < 2:
         raise InputError(f"{what} has {len(names)} column(s), and needs two columns of labels")
     if source is None and target is None:
-        return named_ends(names) or (0, 1)
+        return named_ends(names) or _first_ends(names, what)
     if (source is None or target is None) and len(names) > 2:
         raise InputError(f"{what} has {len(names)} columns: give both source= and target=")
     first = (
@@ -66,6 +68,16 @@ def choose_columns(
     if first == second:
         raise InputError(f"source and target both name the column {shown(source)}")
     return first, second
+
+
+def _first_ends(names: Sequence[Hashable], what: str) -> tuple[int, int]:
+    places = [at for at, name in enumerate(names) if not OTHER_NAMES.fullmatch(folded(name))]
+    if len(places) > 2 and folded(names[places[0]]) == "id":
+        raise InputError(
+            f"{what} has the columns {shown(names, 200)}, whose id may number the nodes or the "
+            "rows; give both source= and target="
+        )
+    return (places[0], places[1]) if len(places) > 1 else (0, 1)
 
 
 def named_ends(names: Sequence[Hashable]) -> tuple[int, int] | None:

@@ -30,5 +30,4 @@ def _table(table: Any, source: Source, options: Options) -> Table:
     table.validate(full=True)
     names, what = table.column_names, source.name
     ends = choose_ends(names, options, what)
-    notes = [f"labels from the columns {names[ends[0]]!r} and {names[ends[1]]!r}"]
-    return Table(what, names, table.columns, ends, lambda row: f"{what} row {row}", True, notes)
+    return Table(what, names, table.columns, ends, lambda row: f"{what} row {row}", True)

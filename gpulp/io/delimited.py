@@ -87,17 +87,22 @@ class Text:
 
     def columns(self, first: Row, width: int, needed: int) -> list[Any]:
         """The text columns from a row on. A row may lack those past the first `needed`."""
-        return self._regular_columns(first) or self._any_columns(first, width, needed)
+        found = self._regular_columns(first)
+        if len(found) < width or any(map(arrow.characters, found[width:])):
+            return self._any_columns(first, width, needed)
+        is_regular = not any(map(self._is_irregular, range(width), found))
+        return found[:width] if is_regular else self._any_columns(first, width, needed)
 
-    def _regular_columns(self, first: Row) -> list[Any] | None:
+    def _regular_columns(self, first: Row) -> list[Any]:
+        """Arrow's reading, or no columns if it fails or cannot be trusted."""
         start = sum(len(line.encode()) for line in islice(self._lines(), first.line - 1))
         quotes = self.data.count(b'"', start) if b'"' in self.data else 0
-        is_spaced = self.separator == " "
-        if quotes % 2 or (is_spaced and (b"\t" in self.data[start:] or b"{" in self.data)):
-            return None
+        is_mixed = self.separator == " " and any(self.data.find(x, start) >= 0 for x in b"\t{")
+        if quotes % 2 or is_mixed:
+            return []
         names = [f"f{place}" for place in range(len(first.cells) + 1)]
         try:
-            columns = pyarrow.csv.read_csv(
+            found = pyarrow.csv.read_csv(
                 pa.py_buffer(self.data)[start:],
                 pyarrow.csv.ReadOptions(autogenerate_column_names=True),
                 pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=bool(quotes)),
@@ -106,24 +111,14 @@ class Text:
                 ),
             ).columns
         except pa.ArrowInvalid:
-            return None
-        if len(columns) > len(names):
-            return None
-        if is_spaced and len(columns) == len(names) and not arrow.characters(columns[-1]):
-            columns.pop()
-        columns = [_trimmed(column) for column in columns]
-        doubtful = columns if is_spaced or quotes else columns[:1]
-        return (
-            None
-            if any(self._is_irregular(each, each is columns[0]) for each in doubtful)
-            else columns
-        )
+            return []
+        return list(map(_trimmed, found)) if len(found) <= len(names) else []
 
-    def _is_irregular(self, column: Any, is_first: bool) -> bool:
+    def _is_irregular(self, place: int, column: Any) -> bool:
         """Whether `rows` might drop a row, or cut it elsewhere."""
-        if (is_first or self.separator == " ") and not pc.min(pc.binary_length(column)).as_py():
+        if (place == 0 or self.separator == " ") and not pc.min(pc.binary_length(column)).as_py():
             return True
-        signs = '"#%`' if is_first else '"'
+        signs = '"#%`' if place == 0 else '"'
         pattern = f"^[{signs}]"
         return (
             arrow.holds_any(column, signs)
@@ -182,15 +177,15 @@ def _separator(lines: list[str]) -> str:
     if lines and _SPACED_NUMBERS.match(lines[-1]) and _SPACED_NUMBERS.match(lines[len(lines) // 2]):
         return " "
 
-    def merit(separator: str) -> tuple[bool, int]:
+    def merit(separator: str) -> float:
         try:
             widths = [len(next(split([line], separator))) for line in lines]
         except csv.Error:
-            return False, 0
+            return 0
         agreeing = max(Counter(width for width in widths if width > 1).values(), default=0)
-        if separator == " ":
-            return False, int(agreeing > 0)
-        return 2 * agreeing >= len(lines) > 0, agreeing * (2 * agreeing >= len(lines))
+        if separator == " ":  # The last resort, since labels may hold spaces.
+            return min(agreeing, 0.5)
+        return agreeing if 2 * agreeing >= len(lines) else 0
 
     return max(SEPARATORS, key=merit)
 

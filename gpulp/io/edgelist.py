@@ -7,7 +7,6 @@ from itertools import islice
 
 from gpulp.errors import InputError, shown
 from gpulp.graph import arrow
-from gpulp.graph.pairs import named_ends
 from gpulp.io import guard, values
 from gpulp.io.delimited import Row, Text
 from gpulp.io.heading import Reader
@@ -16,7 +15,6 @@ from gpulp.io.sources import Source
 from gpulp.io.table import Table, choose_ends, default_names
 
 _TWO_SIDED = re.compile(rb"%\s*bip\b")
-_ROW_NAMES = re.compile(r"(?i)|unnamed: 0|index|row|#")
 
 
 def read(source: Source, options: Options) -> Table:
@@ -45,9 +43,9 @@ def from_text(text: Text, options: Options, is_node: Callable[[str], bool]) -> T
     if header is None:
         width = _width(sample, text.name)
         names, ends = default_names(width, options, text.name)
+        notes += [f"labels from the columns {ends[0] + 1} and {ends[1] + 1}"] * (width > 2)
     else:
         names, ends = _named_columns(header, sample, options, text.name)
-        notes.insert(0, f"labels from the columns {names[ends[0]]!r} and {names[ends[1]]!r}")
     if first is None:
         found = [arrow.from_strings([]) for _ in names]
     else:
@@ -57,6 +55,8 @@ def from_text(text: Text, options: Options, is_node: Callable[[str], bool]) -> T
         rows = text.rows(first.line if first else 1)
         return f"{text.name} line {next(islice(rows, row, None)).line}"
 
+    if not text.data.isascii():
+        found = list(map(values.plain_spaces, found))
     table = Table(text.name, names, found, ends, place, notes=notes)
     if len(sample) > 2 and options.source is None and options.target is None:
         _check_not_matrix(table, sample)
@@ -115,9 +115,6 @@ def _named_columns(
     if is_one_short and len(header) == len(names) and len(set(firsts)) == len(firsts):
         names = ["", *names]  # R's write.table leaves no cell above its row names.
     names += [""] * (max(2, len(names)) - len(names))
-    is_chosen = options.source is not None or options.target is not None or named_ends(names)
-    if not is_chosen and len(names) > 2 and _ROW_NAMES.fullmatch(names[0]):
-        return names, (1, 2)
     return names, choose_ends(names, options, what)
 
 

@@ -18,12 +18,13 @@ from gpulp.io.values import MISSING, NUMBER
 TOP_ROWS = 30
 SAMPLE_ROWS = 200
 
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
 COLUMN_WORDS = frozenset(
     """account actor airport alter author candidate character child cited citing city col column
     customer dest destination disease drug dst ego end entity first followee follower friend from
     gene head id interactor item label left member movie name neighbor neighbour node object origin
     page paper parent person predator prey product protein receiver recipient right second sender
-    source src start subject tail target to u user v var vertex word""".split()  # noqa: SIM905
+    source src start subject tail target to user var vertex word""".split()  # noqa: SIM905
 )
 
 
@@ -87,9 +88,8 @@ class Reader:
             return True
         if len(names[0]) == 1 or names[0][-1].isdigit():  # u and node1 are likely as labels too
             below = self.rows[place + 1 : place + 2]
-            return not any(map(self._recurs, names)) and not any(
-                _shapes(names) == _shapes(other.cells) for other in below
-            )
+            is_alike = any(_shapes(names) == _shapes(other.cells) for other in below)
+            return not is_alike and not any(map(self._recurs, names))
         if all(map(self._recurs, names)):
             raise self._doubt(row, "looks like a header, but its words are labels elsewhere")
         return True
@@ -107,7 +107,8 @@ class Reader:
             return bool(below) and all(row.cells[0] for row in below)
         if _numbers(cells[:2]):
             return False
-        if _are_column_words(cells) and not any(_are_column_words(row.cells) for row in below[:3]):
+        is_named = _are_column_words(cells) and place == self._first_wide()
+        if is_named and not any(_are_column_words(row.cells) for row in below[:3]):
             return True
         offset = max(0, len(below[0].cells) - len(cells)) if below else 0
         return any(
@@ -159,7 +160,7 @@ class Reader:
         # A header has no numbers, but "Network 2024" may be the title of a table of them.
         if _numbers(row.cells) and not self._is_word_above_numbers(cells[0], place, 0):
             return
-        if not any(_shapes(cells) == _shapes(other.cells) != None for other in below):  # noqa: E711
+        if not _shapes(cells) or all(_shapes(cells) != _shapes(other.cells) for other in below):
             raise self._doubt(row, "could be a header or an edge")
 
     def _recurs(self, cell: str) -> bool:
@@ -170,9 +171,6 @@ class Reader:
             f"{self._text.name} line {row.line}: {shown(row.cells)} {cause}; pass header=True or "
             "header=False"
         )
-
-
-_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
 
 
 def _unmarked(cells: list[str]) -> list[str]:
@@ -186,7 +184,8 @@ def _numbers(cells: list[str]) -> set[str]:
 def _are_column_words(cells: list[str]) -> bool:
     """Whether two cells are made of words that name columns, as in `user_id` or `GeneA`."""
     words = (re.findall(r"[A-Z]?[a-z]+|[A-Z]+", cell) for cell in cells)
-    return sum(any(word.lower() in COLUMN_WORDS for word in each) for each in words) > 1
+    long_words = ({word.lower() for word in each if len(word) > 1} for each in words)
+    return sum(bool(each) and each <= COLUMN_WORDS for each in long_words) > 1
 
 
 def _shapes(cells: list[str]) -> list[str] | None:

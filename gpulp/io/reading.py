@@ -1,6 +1,7 @@
 """Graph files and pair files."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 from gpulp.errors import InputError
@@ -17,11 +18,17 @@ def read_graph_with_notes(path: Any, options: Options, **arguments: Any) -> tupl
     edges = content.whole if isinstance(content, GraphFile) else FilePairs(content)
     if isinstance(edges, FilePairs) and not len(edges) and arguments.get("nodes") is None:
         raise InputError(f"{source.name} holds no edges")
-    return Graph(edges, **arguments), source.notes + content.notes
+    notes = edges.notes if isinstance(edges, FilePairs) else content.notes
+    return Graph(edges, **arguments), source.notes + notes
 
 
-def read_pair_file(path: Any, graph: Graph, options: Options) -> FilePairs:
-    """The rows of a table, with labels of the kind that the graph has."""
+def read_pair_file(
+    path: Any, graph: Graph, options: Options, graph_columns: Sequence[Any] = ()
+) -> FilePairs:
+    """The rows of a table, with labels of the kind that the graph has.
+
+    Columns with the names that were given for the graph's file are the default here too.
+    """
 
     def is_node(cell: str) -> bool:
         label, known = typed_label(graph, cell), graph.labels.values
@@ -33,6 +40,8 @@ def read_pair_file(path: Any, graph: Graph, options: Options) -> FilePairs:
     table = formats.read(source, options)
     if isinstance(table, GraphFile):
         raise InputError(f"{source.name} holds a whole graph; pairs must be rows of a table")
+    if options.source is None and options.target is None:
+        table.prefer(graph_columns)
     table.notes += source.notes
     return FilePairs(table, graph)
 

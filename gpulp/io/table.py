@@ -11,7 +11,7 @@ from gpulp.backends.cpu.device import CPU
 from gpulp.errors import InputError, shown
 from gpulp.graph import Graph, arrow, columns
 from gpulp.graph.foreign import Whole
-from gpulp.graph.pairs import Pairs, choose_columns, find_column
+from gpulp.graph.pairs import Pairs, choose_columns, find_column, folded
 from gpulp.io import values
 from gpulp.io.options import Options
 
@@ -39,6 +39,12 @@ class Table:
     def column(self, name: Hashable) -> Any:
         return self.columns[_place(self.names, name, self.name)]
 
+    def prefer(self, names: Sequence[Any]) -> None:
+        """Take the labels from two columns, if the table has both."""
+        known = list(map(folded, self.names))
+        if len(names) == 2 and all(known.count(folded(name)) == 1 for name in names):
+            self.ends = known.index(folded(names[0])), known.index(folded(names[1]))
+
 
 class FilePairs(Pairs):
     """The labels of a table, as the kind that a graph has, or else as the kind they seem to be."""
@@ -65,7 +71,10 @@ class FilePairs(Pairs):
     @property
     def notes(self) -> list[str]:
         """What was made of the file, where the user might have expected otherwise."""
-        return self._table.notes
+        source, target = (self._table.names[end] for end in self._table.ends)
+        if (source.lower(), target.lower()) == ("source", "target"):
+            return self._table.notes
+        return [f"labels from the columns {source!r} and {target!r}", *self._table.notes]
 
     def to_arrow(self) -> Any:
         """Every column of the file, with integer labels as integers."""
@@ -119,12 +128,12 @@ class FilePairs(Pairs):
         if (found := arrow.first_true(is_stray)) is None:
             return
         stray, place = shown(cells[found].as_py()), self.place(found % len(ends[0]))
-        gaps = pc.match_substring_regex(cells.filter(is_stray), f"^(?:{values.MISSING.pattern})$")
+        gaps = pc.match_substring_regex(cells.filter(is_stray), f"^(?:{values.SLIP.pattern})$")
         if pc.all(gaps).as_py():
             raise InputError(
-                f"{place}: {stray} stands among integer ids; fill it in or remove the row"
+                f"{place}: {stray} stands among integer ids; make it one, or remove the row"
             )
-        self.notes.append(f"all labels are text, because of {stray} at {place}")
+        self._table.notes.append(f"all labels are text, because of {stray} at {place}")
 
 
 def choose_ends(names: Sequence[str], options: Options, what: str) -> tuple[int, int]:

@@ -10,12 +10,17 @@ import pyarrow.compute as pc
 
 from gpulp.graph import arrow
 
+NBSP = "\N{NO-BREAK SPACE}"
 NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
-MISSING = re.compile(r"(?i)|na|n/a|nan|null|none|-?inf(?:inity)?|#N/A|#[A-Z/0]+[!?]")
+MISSING = re.compile(r"(?i)|-|na|n/a|nan|null|none|-?inf(?:inity)?|#N/A|#[A-Z/0]+[!?]")
 # How pandas, R and NumPy write whole numbers that they held as floats. 3.000 may be three thousand.
 WHOLE = re.compile(
     r"-?(?:0|[1-9][0-9]{0,18})(?:\.0|\.00|\.0000+)?|-?[0-9](?:\.[0-9]+)?[eE]\+[01]?[0-9]"
 )
+
+
+# In a column of integers, these are slips and not labels.
+SLIP = re.compile(MISSING.pattern + "|total:?|sum|[1-9][0-9]{0,2}(?:[,.' ][0-9]{3})+|[０-９]+")
 
 
 def as_label(cell: str) -> int | str:
@@ -47,7 +52,15 @@ def _rewritten_integers(column: Any) -> Any:
 
 def tidied(name: object) -> str:
     """A label from outside a table, as it would be read from a cell."""
-    return "" if name is None else unicodedata.normalize("NFC", str(name).strip())
+    return (
+        "" if name is None else unicodedata.normalize("NFC", str(name).strip()).replace(NBSP, " ")
+    )
+
+
+def plain_spaces(column: Any) -> Any:
+    """Text pasted from a page has no-break spaces, which look like the others."""
+    has_any = NBSP.encode() in arrow.characters(column)
+    return pc.replace_substring(column, NBSP, " ") if has_any else column
 
 
 def composed(data: bytes) -> bytes:

@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+from collections.abc import Iterator
 from typing import IO, Any
 
 from gpulp.errors import InputError, closest, shown
@@ -31,10 +32,12 @@ def read(source: Source, options: Options) -> Table:
     options.allow_only("a workbook", "source", "target", "header", "sheet")
     book = library().load_workbook(io.BytesIO(source.data), read_only=True, data_only=True)
     sheet = _choose_sheet(book, options.sheet, source.name)
-    sheet.reset_dimensions()  # Some programs write wrong ones, which would cut the table short.
+    rows = list(_rows(sheet))
+    margin = min(
+        (next(at for at, cell in enumerate(row) if cell) for row in rows if any(row)), default=0
+    )
     lines = io.StringIO()
-    rows = ([_text(cell) for cell in row] for row in sheet.iter_rows(values_only=True))
-    csv.writer(lines).writerows(rows)
+    csv.writer(lines).writerows(row[margin:] for row in rows)
     text = Text(source.name, values.composed(lines.getvalue().encode()), ",")
     table = edgelist.from_text(text, options, source.is_node)
     if len(book.worksheets) > 1:
@@ -85,14 +88,19 @@ def _choose_sheet(book: Any, name: str | None, what: str) -> Any:
         if name not in sheets:
             raise InputError(f"{what} has no sheet {shown(name)}{closest(str(name), sheets)}")
         return sheets[name]
-    filled = [
-        sheet for sheet in sheets.values() if any(map(any, sheet.iter_rows(values_only=True)))
-    ]
+    filled = list(filter(_has_table, sheets.values()))
     named = [sheet for sheet in filled if sheet.title.lower() in ("edges", "links")]
     if len(named or filled) > 1:
         raise InputError(f"{what} has the sheets {shown(list(sheets), 200)}; choose with sheet=")
     return (named or filled or book.worksheets)[0]
 
 
-def _text(value: Any) -> str:
-    return "" if value is None else str(value)
+def _has_table(sheet: Any) -> bool:
+    """A sheet of remarks has one cell in each row."""
+    return any(sum(map(bool, row)) > 1 for row in _rows(sheet))
+
+
+def _rows(sheet: Any) -> Iterator[list[str]]:
+    sheet.reset_dimensions()  # Some programs write wrong ones, which would cut the table short.
+    for row in sheet.iter_rows(values_only=True):
+        yield ["" if cell is None else str(cell) for cell in row]
