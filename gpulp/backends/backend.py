@@ -13,7 +13,7 @@ import numpy as np
 from gpulp.backends.adjacency import Adjacency, Array, pair_keys, ranges
 from gpulp.backends.device import Device
 from gpulp.backends.normaliser import Similarity, normalise
-from gpulp.backends.scans import OverlapScan, Scan
+from gpulp.backends.scans import OverlapScan, Scan, slot_counts
 from gpulp.backends.searches import Searches
 from gpulp.errors import InputError
 
@@ -51,15 +51,17 @@ class Backend:
     @cached_property
     def path_counts(self) -> Array:
         """How many two-step paths start at each node: the cost of its row of A·A."""
-        return self.neighbour_sums(self.degrees)
-
-    def neighbour_sums(self, values: Array) -> Array:
-        """A·values."""
-        return self.times(values)
+        return self.times(self.degrees)
 
     def times(self, block: Array) -> Array:
         """A·block, for a dense vector or matrix."""
-        return self.matrix @ block if len(self.adjacency.indices) else self.xp.zeros_like(block)
+        return self.product(self.matrix, block)
+
+    def product(self, matrix: Any, block: Array) -> Array:
+        """A sparse matrix times a dense one, laid out by rows."""
+        if not matrix.nnz:
+            return self.xp.zeros((matrix.shape[0], *block.shape[1:]))
+        return self.xp.ascontiguousarray(matrix @ block)
 
     def nodes_above(self, degree: int) -> int:
         """How many nodes have a higher degree. They are the first ids."""
@@ -132,6 +134,10 @@ class Backend:
         """Prepare to go through the rows of a similarity."""
         return OverlapScan(self, similarity)
 
+    def slot_counter(self, levels: Array) -> Callable[[Array], Array]:
+        """Prepare to count the non-zero values in an array into the slots of a `Tally`."""
+        return lambda values: slot_counts(self.xp, levels, values[values != 0])
+
     def similarity_rows(self, similarity: Similarity, sources: Array) -> Any:
         """The sources' sparse rows of a similarity, with zeros on the diagonal."""
         rows = self.two_step_rows(self.weight_or_ones(similarity.weight), sources)
@@ -142,6 +148,20 @@ class Backend:
         rows.data = self.xp.where(u == v, 0.0, values)
         return rows
 
+    def similarity_columns(self, similarity: Similarity, sources: Array) -> Array:
+        """A dense column of a similarity for each source. What the diagonal holds is left open."""
+        block = self.times(self.neighbour_columns(sources, similarity.weight))
+        return normalise(
+            self.xp, similarity.normaliser, block, self.degrees[:, None], self.degrees[sources]
+        )
+
+    def neighbour_columns(self, sources: Array, weight: Array | None = None) -> Array:
+        """The sources' dense columns of A, or of W·A."""
+        block = self.xp.zeros((self.n_nodes, len(sources)))
+        places, nodes = self.neighbours(sources)
+        block[nodes, places] = 1.0 if weight is None else weight[nodes]
+        return block
+
     def two_step_rows(self, weight: Array, sources: Array) -> Any:
         """The sources' rows of A·W·A. The caller keeps their path counts within `product_limit`."""
         if (products := int(self.path_counts[sources].sum())) > MAX_PRODUCTS:
@@ -151,9 +171,7 @@ class Backend:
             )
         left = self.matrix[sources]
         left.data = weight[left.indices]
-        rows = left @ self.matrix
-        rows.sort_indices()
-        return rows
+        return left @ self.matrix
 
     def product_limit(self) -> int:
         """The most scalar products that one batch of a sparse expression may take."""

@@ -37,8 +37,15 @@ class Similarity(NamedTuple):
 
 def divisor(normaliser: Any, smaller: Any, larger: Any, overlap: Any) -> Any:
     """Plain arithmetic on float degrees, so that it serves arrays and Numba kernels alike."""
-    total = normaliser[0] + normaliser[1] * smaller + normaliser[2] * larger
-    total = total + normaliser[3] * (smaller * larger) - normaliser[5] * overlap
+    total = normaliser[0]
+    if normaliser[1]:
+        total = total + normaliser[1] * smaller
+    if normaliser[2]:
+        total = total + normaliser[2] * larger
+    if normaliser[3]:
+        total = total + normaliser[3] * (smaller * larger)
+    if normaliser[5]:
+        total = total - normaliser[5] * overlap
     if normaliser[4]:
         total = total + normaliser[4] * (smaller * larger) ** 0.5
     return total

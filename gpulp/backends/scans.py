@@ -118,7 +118,7 @@ class Scan(ABC):
             chosen, part = slice(*cuts[number : number + 2]), parts[number]
             if chosen.start == chosen.stop:
                 return None
-            values, found = self.read(nodes[part], everything, keys[chosen])
+            values, found = self._read(nodes[part], everything, keys[chosen])
             scores[order[chosen]] = found
             room[0] -= values.nbytes
             return values if room[0] >= 0 else None
@@ -127,15 +127,17 @@ class Scan(ABC):
         scores = rounded(scores)
         levels = device.distinct(scores)
 
+        counter = self.backend.slot_counter(levels)
+
         def count(number: int) -> Array:
             values, kept[number] = kept[number], None
             if values is None:
-                values, _ = self.read(nodes[parts[number]], everything, keys[:0])
-            return slot_counts(xp, levels, values)
+                values, _ = self._read(nodes[parts[number]], everything, keys[:0])
+            return counter(values)
 
         return Tally(scores, levels, device.total(count, range(len(parts)), "ranking non-edges"))
 
-    def read(self, sources: Array, candidates: Candidates, keys: Array) -> tuple[Array, Array]:
+    def _read(self, sources: Array, candidates: Candidates, keys: Array) -> tuple[Array, Array]:
         """The non-zero scores in some rows, and the scores of the pairs with the sorted `keys`."""
         xp, entries = self.xp, self.entries(sources, candidates)
         found = xp.zeros(len(keys))

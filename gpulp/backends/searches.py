@@ -129,7 +129,7 @@ class Searches:
             core = max(core, least)
             peeled = left <= core
             cores = xp.where(peeled, core, cores)
-            lost = self.backend.neighbour_sums(peeled.astype(np.float64))
+            lost = self.backend.times(peeled.astype(np.float64))
             left = xp.where(peeled, np.inf, left - lost)
         return cores
 

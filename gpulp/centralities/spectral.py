@@ -35,7 +35,7 @@ class Eigenvector(Centrality):
             return xp.zeros(graph.n_nodes)
         over_component = backend.searches.component_sums
         vector = abs(_leading_vector(backend))
-        image, squares = backend.neighbour_sums(vector), over_component(vector * vector)
+        image, squares = backend.times(vector), over_component(vector * vector)
         eigenvalue = _dot(vector, image) / _dot(vector, vector)
         # How far each component's own eigenvalue is above that, summed from terms near 0.
         excess = ratio(xp, over_component(vector * (image - eigenvalue * vector)), squares)
@@ -60,14 +60,14 @@ class PageRank(Centrality, names=("pagerank",)):
         jumps = (1 - DAMPING) / (graph.n_nodes - DAMPING * isolated)
         shares = 1 / xp.maximum(backend.degrees, 1.0)
         ranks = backend.searches.pagerank_guess(DAMPING)
-        residual = jumps - ranks + DAMPING * backend.neighbour_sums(ranks * shares)
+        residual = jumps - ranks + DAMPING * backend.times(ranks * shares)
         direction, size = xp.zeros(graph.n_nodes), 1.0
         with _Convergence("pagerank", PAGERANK_TOLERANCE) as convergence:
             while not convergence.is_reached(float(abs(residual).max()) / jumps):
                 size, earlier = _dot(residual, residual * shares), size
                 direction = residual + size / earlier * direction
                 spread = direction * shares
-                image = direction - DAMPING * backend.neighbour_sums(spread)
+                image = direction - DAMPING * backend.times(spread)
                 step = size / _dot(spread, image)
                 ranks += step * direction
                 residual -= step * image
@@ -79,7 +79,7 @@ def leading_eigenvalue(graph: Graph) -> float:
 
     def compute() -> float:
         vector = Eigenvector().by_rank(graph)
-        return _dot(vector, graph.backend.neighbour_sums(vector))
+        return _dot(vector, graph.backend.times(vector))
 
     with graph.labels.device.activate():
         return graph.cached("leading eigenvalue", compute)
@@ -134,7 +134,7 @@ def _lanczos(backend: Backend, start: Array) -> Iterator[tuple[Array, float, flo
     """Each vector of the Krylov basis, with its entries on and beside the diagonal."""
     vector, earlier, beta = start / math.sqrt(_dot(start, start)), start, 0.0
     while True:
-        following = backend.neighbour_sums(vector)
+        following = backend.times(vector)
         following -= beta * earlier
         alpha = _dot(following, vector)
         following -= alpha * vector

@@ -48,7 +48,7 @@ def _assortativity(graph: Graph) -> float | None:
     if not graph.n_edges or float(linked[0]) == float(linked[-1]):
         return None
     centred = degrees - float((degrees * degrees).sum()) / (2 * graph.n_edges)
-    covariance = float((centred * graph.backend.neighbour_sums(centred)).sum())
+    covariance = float((centred * graph.backend.times(centred)).sum())
     return covariance / float((degrees * centred * centred).sum())
 
 

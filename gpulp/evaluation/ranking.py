@@ -1,6 +1,6 @@
 """Ranking a split's test links against its negatives, by an index or by the user's function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +15,7 @@ from gpulp.graph import Graph
 from gpulp.indices import Index
 from gpulp.scoring.pairs import score_ids
 from gpulp.scoring.requests import term_rows
+from gpulp.terms.scan import tallies
 
 Model: TypeAlias = Index | Callable[[Graph, np.ndarray], Any]
 
@@ -23,10 +24,22 @@ MAX_LISTED_NON_EDGES = 30_000_000
 REMEDY = "sample the non-edges with negatives=1000000"
 
 
-def rank(split: Split, model: Model, name: str) -> Ranking:
+def rank(split: Split, models: dict[str, Model]) -> Iterator[tuple[str, Ranking]]:
+    """Each model's name and ranking, in any order."""
+    scanned = {
+        name: model
+        for name, model in models.items()
+        if split.negative_ids is None and isinstance(model, Index)
+    }
+    if scanned:
+        yield from zip(scanned, _against_all(split, list(scanned.values())), strict=True)
+    for name, model in models.items():
+        if name not in scanned:
+            yield name, _against_list(split, model, name)
+
+
+def _against_list(split: Split, model: Model, name: str) -> Ranking:
     with split.train.labels.device.activate():
-        if split.negative_ids is None and isinstance(model, Index):
-            return _against_all(split, model)
         negatives = _all_listed(split) if split.negative_ids is None else split.negative_ids
         ids = np.hstack([split.test_ids, negatives])
         scores = (
@@ -61,11 +74,17 @@ def _count_non_edges(graph: Graph) -> int:
     return graph.n_nodes * (graph.n_nodes - 1) // 2 - graph.n_edges
 
 
-def _against_all(split: Split, index: Index) -> Ranking:
+def _against_all(split: Split, indices: list[Index]) -> list[Ranking]:
     graph, device = split.train, split.train.labels.device
-    scan = term_rows(graph, index).scan
-    tally = device.within_memory(lambda: scan.tally(*map(device.upload, split.test_ids)))
-    scores, levels, counts = map(device.download, tally)
+    with device.activate():
+        rows = [term_rows(graph, index) for index in indices]
+        found = device.within_memory(lambda: tallies(rows, *map(device.upload, split.test_ids)))
+    return [_from_tally(graph, *map(device.download, tally)) for tally in found]
+
+
+def _from_tally(
+    graph: Graph, scores: np.ndarray, levels: np.ndarray, counts: np.ndarray
+) -> Ranking:
     # The scan counts no zeros, and counts the test links among the non-edges.
     zeros = _count_non_edges(graph) - counts.sum()
     counts = counts + zeros * slot_counts(np, levels, np.zeros(1))

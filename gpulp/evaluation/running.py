@@ -82,10 +82,10 @@ def evaluate(
             for name, model in models.items() if number == 0 else ():
                 check_affordable(each, model, name)
             rankings = {}
-            for name, model in models.items():
-                rankings[name] = rank(each, model, name)
+            for name, ranking in rank(each, models):
+                rankings[name] = ranking
                 progress.reach(number * len(models) + len(rankings))
-            report.add(each, rankings)
+            report.add(each, {name: rankings[name] for name in models})
     return report
 
 

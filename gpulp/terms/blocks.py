@@ -12,8 +12,8 @@ from gpulp.terms.base import RowFunction
 
 # Dense arrays that are alive at once during a product.
 ARRAYS_PER_BLOCK = 8
-# Past this many columns a block's rows fill whole cache lines, and gain nothing more.
-CPU_COLUMNS = 32
+# Products are fastest on a multiple of this many columns.
+COLUMNS = 16
 
 
 def at_pairs(backend: Backend, rows: RowFunction) -> PairFunction:
@@ -26,21 +26,14 @@ def at_pairs(backend: Backend, rows: RowFunction) -> PairFunction:
     return lambda u, v: values_by_source(backend, u, v, u != v, entries, parts, "scoring")
 
 
-def block_width(backend: Backend) -> int:
+def block_width(backend: Backend, more_arrays: int = 0) -> int:
     """How many sources a dense block may hold."""
     n_nodes, device = max(1, backend.n_nodes), backend.device
-    fitting = device.task_budget() // (8 * ARRAYS_PER_BLOCK * n_nodes)
-    return max(1, min(fitting, max(CPU_COLUMNS, device.block_elements // n_nodes)))
-
-
-def neighbour_columns(backend: Backend, sources: Array) -> Array:
-    """The sources' columns of A."""
-    block = backend.xp.zeros((backend.n_nodes, len(sources)))
-    places, nodes = backend.neighbours(sources)
-    block[nodes, places] = 1.0
-    return block
+    fitting = device.task_budget() // (8 * (ARRAYS_PER_BLOCK + more_arrays) * n_nodes)
+    width = max(1, min(fitting, max(COLUMNS, device.block_elements // n_nodes), n_nodes))
+    return width - width % COLUMNS or width
 
 
 def neighbour_flags(backend: Backend, node: int) -> Array:
     """One node's column of A."""
-    return neighbour_columns(backend, backend.xp.full(1, node, np.int32))[:, 0]
+    return backend.neighbour_columns(backend.xp.full(1, node, np.int32))[:, 0]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -17,9 +16,7 @@ from gpulp.terms.walk import Walk
 
 # What is left of a sum, as a share of the part taken out of it, when the two were equal.
 ROUNDING_NOISE = 1e-13
-# Rows of S that are fuller than this are stored dense, which BLAS multiplies much faster.
-DENSE_SHARE = 0.15
-BYTES_PER_STORED_ENTRY = 8 / DENSE_SHARE
+BYTES_PER_STORED_ENTRY = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +49,8 @@ class Future(Term):
             similar = similar_rows(sources).T
             similar[sources, backend.xp.arange(len(sources))] = 0.0
             total = backend.times(similar)
-            similar += blocks.neighbour_columns(backend, sources)
+            places, nodes = backend.neighbours(sources)
+            similar[nodes, places] += 1.0
             total += times_similar(similar)
             return total.T
 
@@ -64,7 +62,7 @@ class Future(Term):
 
     @property
     def passes(self) -> int:
-        return 1 + self.similarity.passes + self.reach // 2
+        return 2 + 2 * self.similarity.passes
 
     def bounds(self, backend: Backend) -> tuple[Array, Array]:
         # |M[u]·M[v]| is at most the sum over y of |M[u, y]| times the largest entry in y's row.
@@ -73,14 +71,14 @@ class Future(Term):
         largest = xp.maximum(-low, high)
         walk, scale = _majorant(backend, self.similarity)
         through_similar = scale * walk.apply(backend, (1 + largest)[:, None])[:, 0]
-        total = backend.neighbour_sums(largest) + through_similar
+        total = backend.times(largest) + through_similar
         return -total if bool((low < 0).any()) else xp.zeros_like(total), total
 
     def contributions(self, backend: Backend, u: int, v: int) -> Array:
         ends = backend.xp.asarray(np.array([u, v], np.int32))
         like_u, like_v = self.similarity.rows(backend)(ends)
         like_u[u] = like_v[v] = 0.0
-        near_u, near_v = blocks.neighbour_columns(backend, ends).T
+        near_u, near_v = backend.neighbour_columns(ends).T
         return near_u * like_v + like_u * near_v + like_u * like_v
 
     def _multiplier(self, backend: Backend) -> Callable[[Array], Array] | None:
@@ -120,14 +118,11 @@ def _stored(backend: Backend, overlap: Overlap) -> Callable[[Array], Array] | No
     if most_entries * BYTES_PER_STORED_ENTRY > device.budget() // 4:
         return None
     nodes = xp.arange(n_nodes, dtype=np.int32)
-
-    def store(part: slice) -> Any:
-        rows = backend.similarity_rows(overlap.similarity, nodes[part])
-        return rows.toarray() if rows.nnz > DENSE_SHARE * rows.shape[0] * n_nodes else rows
-
     parts = device.batches(backend.path_counts, backend.product_limit())
-    stored = device.map(store, parts)
-    return lambda block: xp.concatenate([rows @ block for rows in stored])
+    stored = device.map(
+        lambda part: backend.similarity_rows(overlap.similarity, nodes[part]), parts
+    )
+    return lambda block: xp.concatenate([backend.product(rows, block) for rows in stored])
 
 
 def _majorant(backend: Backend, similarity: Term) -> tuple[Walk, Array]:

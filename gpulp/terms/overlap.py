@@ -31,16 +31,7 @@ class Overlap(Term):
         return lambda u, v: overlaps(u, v)[:, 0]
 
     def rows(self, backend: Backend) -> RowFunction:
-        def values(sources: Array) -> Array:
-            block = backend.xp.zeros((backend.n_nodes, len(sources)))
-            for part in backend.device.batches(
-                backend.path_counts[sources], backend.product_limit()
-            ):
-                rows = backend.similarity_rows(self.similarity, sources[part])
-                block[rows.indices, part.start + backend.entry_rows(rows.indptr)] = rows.data
-            return block.T
-
-        return values
+        return lambda sources: backend.similarity_columns(self.similarity, sources).T
 
     def scan(self, backend: Backend) -> Scan:
         return backend.overlap_scan(self.similarity)
@@ -49,18 +40,12 @@ class Overlap(Term):
     def reach(self) -> int:
         return 2
 
-    @property
-    def passes(self) -> int:
-        return 0
-
     def bounds(self, backend: Backend) -> tuple[Array, Array]:
         xp, degrees = backend.xp, backend.degrees
         if self.weight is None:
             # A twin scores highest: no partner can share more, or have fewer links if it does.
             return xp.zeros_like(degrees), normalise(xp, self.normaliser, degrees, degrees, degrees)
-        low, high = (
-            backend.neighbour_sums(side(self.weight, 0.0)) for side in (xp.minimum, xp.maximum)
-        )
+        low, high = (backend.times(side(self.weight, 0.0)) for side in (xp.minimum, xp.maximum))
         one = xp.ones_like(degrees)
         scale = normalise(xp, self.normaliser, one, degrees, one)
         return low * scale, high * scale

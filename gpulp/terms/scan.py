@@ -4,7 +4,7 @@ A source with few nodes within the term's reach has those listed and scored as p
 a dense row. A term that is one overlap goes to its backend's own scan instead.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,11 +12,12 @@ import numpy as np
 from gpulp.backends import Array, Backend
 from gpulp.backends.adjacency import ranges
 from gpulp.backends.ranking import Cut, Entries, rounded
-from gpulp.backends.scans import Candidates, Scan
+from gpulp.backends.scans import Candidates, Scan, Tally
 from gpulp.errors import InputError
 from gpulp.terms import blocks
 from gpulp.terms.base import RowFunction, Term
 from gpulp.terms.plan import Plan, checked_finite
+from gpulp.terms.tally import dense_tallies
 
 # In steps, each the cost of one entry of a dense row: a pass over this many edges is one step, and
 # listing and scoring the end of one path is this many.
@@ -28,7 +29,7 @@ class TermRows:
     """A bound term with its scan, and with what is needed to skip or refuse its rows."""
 
     def __init__(self, backend: Backend, term: Term) -> None:
-        self._backend, self._term = backend, term
+        self._backend, self.term = backend, term
         self.scan = term.scan(backend) or TermScan(backend, term)
         self.nbytes = 64 * backend.n_nodes * (1 + len(list(term.leaves())))
 
@@ -36,7 +37,7 @@ class TermRows:
     def ceilings(self) -> Array:
         """For each source, a rounded score that none in its row exceeds."""
         with np.errstate(all="ignore"):
-            _, high = self._term.bounds(self._backend)
+            _, high = self.term.bounds(self._backend)
             high = self._backend.xp.where(high == high, high, np.inf)
             # Covers the rounding of sums that were taken in another order.
             return rounded(high * (1 + 1e-11))
@@ -45,18 +46,27 @@ class TermRows:
         """Whether that many rows stay within a share of the limit on terms without a reach."""
         limit = share * self._backend.device.dense_steps
         return (
-            self._term.reach is not None
-            or n_sources * row_steps(self._backend, self._term) <= limit
+            self.term.reach is not None or n_sources * row_steps(self._backend, self.term) <= limit
         )
 
     def check_affordable(self, n_sources: int, name: str, remedy: str) -> None:
         if not self.is_affordable(n_sources):
-            most = self._backend.device.dense_steps // row_steps(self._backend, self._term)
+            most = self._backend.device.dense_steps // row_steps(self._backend, self.term)
             raise InputError(
                 f"{name} is non-zero for almost all pairs, so it needs a whole row for each of "
                 f"{n_sources:,} nodes, and the limit on this graph is {most:,}; {remedy}, or use "
                 "an index over near pairs such as ra, lp or sfcn"
             )
+
+
+def tallies(rows: Sequence[TermRows], u: Array, v: Array) -> list[Tally]:
+    """`Scan.tally` for several terms on one graph."""
+    dense = [each for each in rows if type(each.scan) is TermScan and each.scan.is_dense]
+    together = (
+        dense_tallies(rows[0].scan.backend, [each.term for each in dense], u, v) if dense else []
+    )
+    found = dict(zip(dense, together, strict=True))
+    return [found.get(each) or each.scan.tally(u, v) for each in rows]
 
 
 def row_steps(backend: Backend, term: Term) -> int:
@@ -79,21 +89,13 @@ class TermScan(Scan):
     def contenders(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
         return self._collect(sources, candidates, cut)
 
-    def read(self, sources: Array, candidates: Candidates, keys: Array) -> tuple[Array, Array]:
-        """Spares dense rows the listing of their entries. The sources are consecutive ids."""
-        xp, dense = self.xp, self._costs_and_density[1]
-        found, chosen = xp.zeros(len(keys)), ~dense[keys >> 32]
-        values, found[chosen] = super().read(sources[~dense[sources]], candidates, keys[chosen])
-        parts = [values]
-        for places, block in self._dense_blocks(sources, candidates):
-            own = sources[places]
-            chosen = xp.flatnonzero(self.device.contains(own, keys >> 32))
-            found[chosen] = block[
-                keys[chosen] & 0xFFFFFFFF, xp.searchsorted(own, keys[chosen] >> 32)
-            ]
-            later = block[int(own[0]) :]
-            parts.append(later[later != 0])
-        return xp.concatenate(parts), found
+    @property
+    def is_dense(self) -> bool:
+        """Whether dense rows for all sources, which terms can share, cost little more."""
+        costs, dense = self._costs_and_density
+        steps = row_steps(self.backend, self._term)
+        chosen = self.xp.where(dense, float(steps), costs * STEPS_PER_PATH)
+        return float(chosen.mean()) > steps / 4 and next(self._term.leaves(), None) is not None
 
     @cached_property
     def _costs_and_density(self) -> tuple[Array, Array]:
@@ -101,7 +103,7 @@ class TermScan(Scan):
         paths = self.xp.full(backend.n_nodes, np.inf if reach is None else 0.0)
         steps = row_steps(backend, self._term)
         for _ in range(reach or 0):
-            paths = self.xp.minimum(backend.neighbour_sums(paths + 1), steps)
+            paths = self.xp.minimum(backend.times(paths + 1), steps)
         dense = paths * STEPS_PER_PATH >= steps
         return self.xp.where(dense, float(backend.n_nodes), 2 * paths), dense
 

@@ -48,11 +48,7 @@ class Series(Term):
     def rows(self, backend: Backend) -> RowFunction:
         # Off the diagonal, the series is (I - A·W)^-1·W^-1. Clenshaw's recurrence sums
         # 1 / (1 - r·t) = (1 + 2·Σ decay^k·T_k(t)) / sqrt(1 - r²) at t = A·W / r.
-        xp, (indptr, indices) = backend.xp, backend.adjacency
-        if not len(indices):
-            return lambda sources: xp.zeros((len(sources), backend.n_nodes))
-        entries = (2 / self._radius * self.weight)[indices], indices, indptr
-        twice = backend.device.sparse.csr_array(entries, (backend.n_nodes,) * 2)
+        xp, doubled = backend.xp, 2 / self._radius * self.weight[:, None]
         scale = ratio(xp, 1 / math.sqrt(1 - self._radius**2), self.weight)
 
         def values(sources: Array) -> Array:
@@ -60,11 +56,11 @@ class Series(Term):
             current, previous = xp.zeros((2, backend.n_nodes, len(sources)))
             current[own] = 2 * self._decay**self.passes * start
             for power in range(self.passes - 1, 0, -1):
-                following = twice @ current
+                following = backend.times(doubled * current)
                 following -= previous
                 following[own] += 2 * self._decay**power * start
                 current, previous = following, current
-            total = twice @ current
+            total = backend.times(doubled * current)
             total *= 0.5
             total -= previous
             # The polynomial can dip just below 0 at far pairs.

@@ -35,7 +35,7 @@ class Walk(Term):
         return (lambda u, v: longer(u, v) + one * backend.linked(u, v)) if one else longer
 
     def rows(self, backend: Backend) -> RowFunction:
-        return lambda sources: self._continue(backend, blocks.neighbour_columns(backend, sources)).T
+        return lambda sources: self._continue(backend, backend.neighbour_columns(sources)).T
 
     @property
     def reach(self) -> int:
@@ -51,7 +51,7 @@ class Walk(Term):
         total, walks = xp.zeros(backend.n_nodes), xp.ones(backend.n_nodes)
         for coefficient in self.coefficients:
             total += abs(coefficient) * walks
-            walks = backend.neighbour_sums(abs(weight) * walks)
+            walks = backend.times(abs(weight) * walks)
         is_signed = min(self.coefficients) < 0 or bool((weight < 0).any())
         return -total if is_signed else xp.zeros_like(total), total
 
@@ -62,7 +62,7 @@ class Walk(Term):
             return None
         near_u, near_v = blocks.neighbour_flags(backend, u), blocks.neighbour_flags(backend, v)
         weight = backend.weight_or_ones(self.weight)
-        onward_u, onward_v = (backend.neighbour_sums(weight * near) for near in (near_u, near_v))
+        onward_u, onward_v = (backend.times(weight * near) for near in (near_u, near_v))
         return weight * (
             two * near_u * near_v + three / 2 * (near_u * onward_v + near_v * onward_u)
         )
@@ -92,7 +92,7 @@ class Walk(Term):
         """The closed walks at each node. Requires walks of at most three steps."""
         _, two, three = self._first_three
         weight = backend.weight_or_ones(self.weight)
-        closed = two * backend.neighbour_sums(weight)
+        closed = two * backend.times(weight)
         if three:
             u, v = backend.edges()
             shared = three * Overlap(self.weight).at_pairs(backend)(u, v)

@@ -1,13 +1,14 @@
 """The backend whose operations are Numba kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from gpulp.backends.adjacency import Adjacency, Array
 from gpulp.backends.backend import Backend, PairFunction
-from gpulp.backends.cpu import futures, overlaps, sieve, walks
+from gpulp.backends.cpu import futures, overlaps, products, sieve, walks
 from gpulp.backends.cpu.folding import fold
 from gpulp.backends.cpu.hub_bits import HubBits
 from gpulp.backends.cpu.jit import Rows, first_from, kernel, row
@@ -36,11 +37,24 @@ class CpuBackend(Backend):
     def hub_bits(self) -> HubBits:
         return HubBits.of(self.rows)
 
-    def neighbour_sums(self, values: Array) -> Array:
-        # Unlike the sparse product, this needs no float64 copy of the graph.
-        sums = np.empty(self.n_nodes)
-        _neighbour_sums(self.rows, values, sums)
-        return sums
+    def times(self, block: Array) -> Array:
+        return products.times(self.rows, None, block)
+
+    def product(self, matrix: Any, block: Array) -> Array:
+        rows = Rows(
+            matrix.indptr.astype(np.int32, copy=False),
+            matrix.indices.astype(np.int32, copy=False).view(np.uint32),
+        )
+        return products.times(rows, matrix.data, block)
+
+    def similarity_columns(self, similarity: Similarity, sources: Array) -> Array:
+        weight = self.weight_or_ones(similarity.weight)
+        return products.similarity_columns(self.rows, weight, similarity.normaliser, sources)
+
+    def slot_counter(self, levels: Array) -> Callable[[Array], Array]:
+        from gpulp.backends.cpu import counting
+
+        return counting.Levels.of(levels).slots
 
     def linked(self, u: Array, v: Array) -> Array:
         found = np.empty(len(u), bool)
@@ -63,15 +77,6 @@ class CpuBackend(Backend):
     def futures(self, similarity: Similarity) -> PairFunction:
         folded = fold(self, self.rows, by_degree=similarity.normaliser != PLAIN)
         return futures.prepare(self, *folded, similarity)
-
-
-@kernel
-def _neighbour_sums(rows: Rows, values: Array, sums: Array) -> None:
-    for node in range(len(sums)):
-        total = 0.0
-        for neighbour in row(rows, node):
-            total += values[neighbour]
-        sums[node] = total
 
 
 @kernel

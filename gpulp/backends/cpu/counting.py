@@ -12,6 +12,7 @@ from gpulp.backends.cpu.jit import (
     inlined,
     kernel,
     normalised,
+    opaque,
     row,
     span,
 )
@@ -21,6 +22,7 @@ from gpulp.backends.cpu.sums import (
     NEIGHBOUR,
     UNTOUCHED,
     add_row,
+    is_untouched,
     list_touched,
     set_cells,
 )
@@ -28,6 +30,8 @@ from gpulp.backends.normaliser import Normaliser
 
 # The table that finds a score's place among the levels has about this many cells for each level.
 CELLS_PER_LEVEL = 4
+# A pair's longer row is marked if it is under this many times the other, and else bisected.
+MARKED_RATIO = 32
 
 
 class Levels(NamedTuple):
@@ -48,6 +52,11 @@ class Levels(NamedTuple):
         starts = np.concatenate([[0], keys.searchsorted(edges), [len(keys)]]).astype(np.uint32)
         return Levels(np.append(keys, np.iinfo(np.int64).max), starts, lowest, shift)
 
+    def slots(self, values: Array) -> Array:
+        counts = np.zeros(2 * len(self.keys) - 1, np.int64)
+        _count_values(self, values, counts)
+        return counts
+
 
 def ordered(bits: Array) -> Array:
     """The bits of floats, changed so that negative ones also order as integers do."""
@@ -59,15 +68,21 @@ _ordered = inlined(ordered)
 
 @kernel
 def score_pairs(
-    rows: Rows, weight: Array, normaliser: Normaliser, u: Array, v: Array, out: Array
+    rows: Rows, weight: Array, normaliser: Normaliser, u: Array, v: Array, marks: Array, out: Array
 ) -> None:
     """The pairs' scores, by the very additions that `count` makes for them."""
     for i in range(len(u)):
         a, b = min(u[i], v[i]), max(u[i], v[i])
-        longer, total = row(rows, a), 0.0
-        for z in row(rows, b):
-            if longer[min(first_from(longer, z), len(longer) - 1)] == z:
-                total += weight[z]
+        longer, shorter, total = row(rows, a), row(rows, b), 0.0
+        marked = len(longer) < MARKED_RATIO * len(shorter)
+        if marked:
+            set_cells(marks, longer, 1)
+        for k in range(len(shorter) - 1, -1, -1):
+            z = shorter[k]
+            hit = marks[z] if marked else longer[min(first_from(longer, z), len(longer) - 1)] == z
+            total += weight[z] * opaque(np.int64(hit))
+        if marked:
+            set_cells(marks, longer, 0)
         if total:
             out[i] = normalised(normaliser, total, float(degree(rows, a)), float(degree(rows, b)))
 
@@ -95,13 +110,18 @@ def count(
         neighbours, reached = row(rows, source), 0
         listing = path_counts[source] < DENSE_PATHS * source
         set_cells(sums, neighbours, NEIGHBOUR)
-        for z in neighbours:
-            if weight[z]:
-                nodes, place = row(rows, z), np.int64(cursors[z])
-                if place >= len(nodes) or nodes[place] != source:
-                    place = first_from(nodes, source)
-                cursors[z] = place + 1
-                reached = add_row(sums, span(nodes, 0, place), weight[z], listing, touched, reached)
+        for k in range(len(neighbours) - 1, -1, -1):
+            z = neighbours[k]
+            if not weight[z]:
+                continue
+            nodes, place = row(rows, z), np.int64(cursors[z])
+            if place >= len(nodes) or nodes[place] != source:
+                place = first_from(nodes, source)
+            cursors[z], nodes = place + 1, span(nodes, 0, place)
+            if k or divided:
+                reached = add_row(sums, nodes, weight[z], listing, touched, reached)
+            else:
+                counts[_slot(levels, weight[z])] += _add_where_touched(sums, nodes, weight[z])
         if not listing:
             reached = list_touched(sums, source, touched)
         own = float(degree(rows, source))
@@ -111,6 +131,24 @@ def count(
                 score = normalised(normaliser, score, own, float(degree(rows, node)))
             counts[np.uint64(_slot(levels, score))] += score != 0
         set_cells(sums, neighbours, UNTOUCHED)
+
+
+@inlined
+def _add_where_touched(sums: Array, nodes: Array, share: float) -> int:
+    """Add the last and longest row. Its other nodes all score `share`, so they are only counted."""
+    others = 0
+    for node in nodes:
+        before = sums[node]
+        others += is_untouched(before)
+        sums[node] = before + (UNTOUCHED if is_untouched(before) else share)
+    return others
+
+
+@kernel
+def _count_values(levels: Levels, values: Array, counts: Array) -> None:
+    for value in values:
+        if value:
+            counts[np.uint64(_slot(levels, value))] += 1
 
 
 @inlined

@@ -63,7 +63,7 @@ def fold(backend: Backend, rows: Rows, by_degree: bool) -> tuple[Folded, Array]:
         np.bincount(classes - n_nodes, minlength=1).astype(np.float64),
         np.concatenate([degrees, [1.0], degrees[linked[first]]]),
     )
-    return folded, backend.neighbour_sums(np.concatenate([lengths, degrees[n_hubs:]]))
+    return folded, backend.times(np.concatenate([lengths, degrees[n_hubs:]]))
 
 
 def _best_hub_count(backend: Backend, rows: Rows, start: Array) -> int:

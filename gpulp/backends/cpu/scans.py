@@ -71,7 +71,9 @@ class CpuOverlapScan(OverlapScan):
         backend, device, n_nodes = self.backend, self.device, self.backend.n_nodes
         similarity, scores = (self._rows, self.weight, self.similarity.normaliser), np.zeros(len(u))
         device.map(
-            lambda part: counting.score_pairs(*similarity, u[part], v[part], scores[part]),
+            lambda part: counting.score_pairs(
+                *similarity, u[part], v[part], np.zeros(n_nodes, np.uint8), scores[part]
+            ),
             device.blocks(len(u), 4096),
         )
         scores = rounded(scores)

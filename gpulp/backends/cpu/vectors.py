@@ -67,10 +67,10 @@ def count_ahead(typing: Any, table: Any, keys: Any, pairs: Any, key: Any, pair: 
     return types.int64(table, types.intp, types.intp, types.int64, types.int64), generate
 
 
-def _repeated(builder: Any, value: Any) -> Any:
+def _repeated(builder: Any, value: Any, lanes: int = LANES) -> Any:
     word = ir.IntType(32)
-    first = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, word(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(word, LANES)(None))
+    first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, word(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(word, lanes)(None))
 
 
 def _as_bits(builder: Any, flags: Any) -> Any:
@@ -110,6 +110,17 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.intp, value), generate
+
+
+@intrinsic
+def scaled(typing: Any, value: Any, factor: Any) -> Any:
+    """A float or a quad times a float."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        by = _repeated(builder, arguments[1], QUAD) if value == _quad else arguments[1]
+        return builder.fmul(arguments[0], by)
+
+    return value(value, types.float64), generate
 
 
 @intrinsic

@@ -1,0 +1,1 @@
+"""Both papers, remade. Run `python -m benchmarks.papers`."""
