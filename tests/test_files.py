@@ -109,6 +109,8 @@ def test_labels_are_kept_apart_and_no_edge_is_lost(content, nodes):
     [
         ("1 2\n\n3\n4 5\n", {}, "line 3: the row has 1 column"),
         ("1\n2\n3\n4\n", {}, "line 1: the row has 1 column"),
+        ("a b\nc\n", {}, "line 2: the row has 1 column"),
+        ("a\nb c\nc d\n", {}, "line 1: the row has 1 column"),
         ("a,b\nb,\n", {}, "line 2: a label is missing"),
         ("from,to\na,b\nLee, Ann,b\n", {}, "line 3: the row has 3 columns"),
         ('a,b\nb,"c\nc,d\n', {}, "line 2: a quotation mark"),

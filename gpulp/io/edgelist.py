@@ -93,7 +93,7 @@ def _check_not_matrix(table: Table, sample: list[Row]) -> None:
 def _check_not_sizes(table: Table, sample: list[Row]) -> None:
     """Some programs write the counts of nodes and edges above the edges."""
     cells, n_below = _without_empty_end(sample[0].cells), len(table.columns[0]) - 1
-    if str(n_below) not in (cells[-1], cells[1]) or not "".join(cells).isdecimal():
+    if str(n_below) not in cells[1:] or not "".join(cells).isdecimal():
         return
     highest = max((cell for row in sample[1:] for cell in row.cells[:2]), key=lambda c: (len(c), c))
     is_longer = len(cells) != len(_without_empty_end(sample[1].cells))

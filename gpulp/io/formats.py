@@ -45,7 +45,7 @@ FORMATS = (
     Format(
         "JSON Lines", rb'\{"[^\n]*:[^\n]*\}\r?\n\{', (".jsonl", ".ndjson"), columnar.read_json_lines
     ),
-    Format("JSON", rb'\s*(?:\[\s*[\[{]|\{\s*")', (".json",), _EXPORT),
+    Format("JSON", rb'\s*(?:\[\s*(?:\{|\[\s*["\d])|\{\s*")', (".json",), _EXPORT),
     Format("XML or HTML", rb"(?i)\s*<(?:\?xml|!doctype|html)", (), _EXPORT),
     Format("a Graphviz file", rb"\s*(?:strict )?(?:di)?graph[^\n]*\{", (".dot", ".gv"), _EXPORT),
     Format("adjacency lists", None, (".adjlist", ".metis"), _EXPORT),

@@ -55,7 +55,9 @@ class Reader:
         else:
             start = self._first_wide()
             names = None if self._options.header is False else self._commented_header(start)
-            if names is None and self._options.header and start < len(self.rows):
+            if names is None and not self._options.header and self._is_half_an_edge(start - 1):
+                start -= 1
+            elif names is None and self._options.header and start < len(self.rows):
                 header, names, start = start, self.rows[start].cells, start + 1
             elif names is None and self._options.header is None:
                 self._check_is_edge(start)
@@ -140,6 +142,14 @@ class Reader:
                 return place
         return 0
 
+    def _is_half_an_edge(self, place: int) -> bool:
+        """One word right above rows of words is no sure title."""
+        if place < 0:
+            return False
+        row, below = self.rows[place : place + 2]
+        is_one_word = len(" ".join(row.cells).split()) == 1
+        return is_one_word and below.line == row.line + 1 and not _numbers(below.cells[:2])
+
     def _commented_header(self, start: int) -> list[str] | None:
         """SNAP and STRING put the names in the last comment above the edges."""
         if start >= len(self.rows) or not 1 < self.rows[start].line <= len(self._text.head):
@@ -151,9 +161,10 @@ class Reader:
         return names if fits and (is_named or self._options.header) else None
 
     def _check_is_edge(self, place: int) -> None:
-        if place + 1 >= len(self.rows):
+        below = self.rows[place + 1 :]
+        if not below or any(len(other.cells) < 2 for other in below):  # Those get their own error.
             return
-        row, below = self.rows[place], self.rows[place + 1 :]
+        row = self.rows[place]
         cells = row.cells[:2]
         if len(cells) < 2 or self._holds_labels(row) or all(map(MISSING.fullmatch, cells)):
             return
