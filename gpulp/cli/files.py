@@ -24,12 +24,15 @@ class InputFile:
 
     def load(self) -> "Graph":
         """Read the graph, and print its summary."""
+        import pyarrow as pa
+
         from gpulp.backends import choose_device
         from gpulp.cli.startup import starting_kernels
         from gpulp.io.options import Options
         from gpulp.io.reading import read_graph_with_notes
 
         choose_device(self.device)  # A wrong name should not have to wait for a large file.
+        pa.set_cpu_count(choose_device("cpu").workers())  # Arrow has its own threads.
         options = Options(**self.settings)
         with starting_kernels(self.path, may_overlap=self.time is None):
             graph, notes = read_graph_with_notes(
