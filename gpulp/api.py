@@ -34,6 +34,7 @@ from gpulp.indices import (
     InverseDistance,
     Jaccard,
     Katz,
+    Learned,
     LeichtHolmeNewman,
     LocalPath,
     PreferentialAttachment,
@@ -45,6 +46,7 @@ from gpulp.indices import (
 )
 from gpulp.io import read_graph
 from gpulp.scoring import explain, recommend, score, top_k
+from gpulp.scoring.training import training_set
 from gpulp.terms import Distance, Ends, Future, Overlap, Series, Term, Walk
 
 __all__ = [
@@ -77,6 +79,7 @@ __all__ = [
     "InverseDistance",
     "Jaccard",
     "Katz",
+    "Learned",
     "LeichtHolmeNewman",
     "LocalPath",
     "Normaliser",
@@ -103,4 +106,5 @@ __all__ = [
     "score",
     "split",
     "top_k",
+    "training_set",
 ]

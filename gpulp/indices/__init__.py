@@ -3,6 +3,7 @@
 from gpulp.indices.base import Index
 from gpulp.indices.bayes import LNBAA, LNBCN, LNBRA
 from gpulp.indices.central import CCPA, KNLP, SAC, WCN, InverseDistance
+from gpulp.indices.learned import Fitted, Learned
 from gpulp.indices.local import (
     AdamicAdar,
     CommonNeighbors,
@@ -31,12 +32,14 @@ __all__ = [
     "WCN",
     "AdamicAdar",
     "CommonNeighbors",
+    "Fitted",
     "HubDepressed",
     "HubPromoted",
     "Index",
     "InverseDistance",
     "Jaccard",
     "Katz",
+    "Learned",
     "LeichtHolmeNewman",
     "LocalPath",
     "PreferentialAttachment",

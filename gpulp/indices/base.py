@@ -1,5 +1,6 @@
 """What an index is."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,3 +47,19 @@ class Index(Spec, family="index"):
                 f"not {shown(term)}"
             )
         return term.bind(graph)
+
+
+def is_single(given: Any) -> bool:
+    """Whether an argument is one index, and not a list of them."""
+    return isinstance(given, str) or not isinstance(given, Iterable)
+
+
+def listed(given: Any) -> list[Any]:
+    """One index or several, as a list of what the user wrote."""
+    if isinstance(given, set | frozenset | dict):
+        raise InputError(
+            f"indices must be a list, to fix their order, not a {type(given).__name__}"
+        )
+    if not (indices := [given] if is_single(given) else list(given)):
+        raise InputError('give at least one index, such as "aa"')
+    return indices

@@ -8,7 +8,10 @@ from gpulp.errors import InputError
 from gpulp.graph import Graph, columns
 from gpulp.graph.tables import Pairs, read_pairs
 from gpulp.indices import Index
-from gpulp.terms import Plan
+from gpulp.indices.base import is_single, listed
+from gpulp.learning.prediction import Prediction
+from gpulp.learning.shortlist import ShortlistRows
+from gpulp.terms import Plan, Term
 from gpulp.terms.scan import TermRows
 
 IndexLike: TypeAlias = Index | str
@@ -23,19 +26,17 @@ class Request(NamedTuple):
 
     @staticmethod
     def of(given: IndexLike | Iterable[IndexLike]) -> "Request":
-        if isinstance(given, str) or not isinstance(given, Iterable):
+        if is_single(given):
             return Request((Index.of(given),), (str(given),), True)
-        if isinstance(given, set | frozenset | dict):
-            raise InputError(
-                f"indices must be a list, to fix their order, not a {type(given).__name__}"
-            )
-        if not (listed := list(given)):
-            raise InputError('give at least one index, such as "aa"')
-        return Request(tuple(map(Index.of, listed)), tuple(map(str, listed)), False)
+        indices = listed(given)
+        return Request(tuple(map(Index.of, indices)), tuple(map(str, indices)), False)
+
+    def terms(self, graph: Graph) -> list[Term]:
+        return [index.term(graph) for index in self.indices]
 
     def plan(self, graph: Graph) -> Plan:
         def prepare() -> Plan:
-            return Plan(graph.backend, [index.term(graph) for index in self.indices])
+            return Plan(graph.backend, self.terms(graph))
 
         for index in self.indices:
             if not index.is_constant:
@@ -53,7 +54,8 @@ def check_graph(graph: Any) -> None:
 
 def term_rows(graph: Graph, index: Index) -> TermRows:
     def prepare() -> TermRows:
-        return TermRows(graph.backend, index.term(graph))
+        term = index.term(graph)
+        return (ShortlistRows if isinstance(term, Prediction) else TermRows)(graph.backend, term)
 
     return graph.cached((TermRows, index), prepare) if index.is_constant else prepare()
 

@@ -59,6 +59,11 @@ class Term:
         """About how many passes over the graph's edges one of `rows` takes."""
         return 1
 
+    @property
+    def bytes_per_node(self) -> int:
+        """About what the prepared term holds for each node, in node arrays and scratch."""
+        return 96
+
     def bounds(self, backend: Backend) -> tuple[Array, Array]:
         """For each node, values that its row does not go below and above."""
         above = backend.xp.full(backend.n_nodes, np.inf)

@@ -10,9 +10,18 @@ from gpulp.errors import InputError
 from gpulp.terms.base import Ends, Term
 from gpulp.terms.overlap import Overlap
 
-# An estimate of what one prepared leaf holds for each node, in node arrays and scratch.
+# Leaves that hold less than `Term.bytes_per_node` says.
 BYTES_PER_NODE = {Overlap: 24, Ends: 8}
-BYTES_PER_NODE_OTHERWISE = 96
+
+
+def distinct_leaves(terms: Sequence[Term]) -> list[Term]:
+    return list(dict.fromkeys(leaf for term in terms for leaf in term.leaves()))
+
+
+def bytes_per_node(terms: Sequence[Term]) -> int:
+    return sum(
+        BYTES_PER_NODE.get(type(leaf), leaf.bytes_per_node) for leaf in distinct_leaves(terms)
+    )
 
 
 class Plan:
@@ -20,10 +29,8 @@ class Plan:
 
     def __init__(self, backend: Backend, terms: Sequence[Term]) -> None:
         self._backend, self._terms = backend, terms
-        leaves = list(dict.fromkeys(leaf for term in terms for leaf in term.leaves()))
-        self.nbytes = backend.n_nodes * sum(
-            BYTES_PER_NODE.get(type(leaf), BYTES_PER_NODE_OTHERWISE) for leaf in leaves
-        )
+        leaves = distinct_leaves(terms)
+        self.nbytes = backend.n_nodes * bytes_per_node(terms)
         # The fused pass writes straight into the result: a term that is one overlap is then done,
         # and any other term's column holds one of the overlaps that it is still to be made from.
         inner = [leaf for leaf in leaves if isinstance(leaf, Overlap) and leaf not in terms]

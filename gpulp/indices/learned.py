@@ -1,0 +1,137 @@
+"""An index that stacks the others, by a model fitted to the graph's own edges."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from gpulp.errors import InputError, check_integer, shown
+from gpulp.graph import Graph
+from gpulp.indices.base import Index, listed
+from gpulp.learning.features import Defaults, Features
+from gpulp.learning.prediction import Prediction
+from gpulp.learning.predictor import Predictor
+from gpulp.terms import Term
+
+
+@dataclass(frozen=True)
+class Learned(Index):
+    """The chance of a missing link, by a model that trains itself on the graph's own edges.
+
+    It is fitted on first use, and cached with the graph. `top_k` and `recommend` re-rank a
+    shortlist, so unlike those of other indices they are not exact.
+
+    Parameters
+    ----------
+    features
+        A list of indices. The default is a set of indices and node values that follows the graph's
+        size. In a spec, + joins them and / stands for their colons: `features=ra+sac/degree`.
+    model
+        A scikit-learn classifier with `predict_proba`, which is copied. The default is histogram
+        gradient boosting.
+    seed
+        Decides the folds, the negatives, and any `random_state` that the model leaves open.
+
+    Examples
+    --------
+    >>> from gpulp import Graph, top_k
+    >>> ring = [(u, (u + step) % 60) for u in range(60) for step in (1, 2, 3)]
+    >>> top_k(Graph(ring[1:]), Learned(["ra", "l3"]), k=1)[["source", "target"]]
+       source  target
+    0       0       1
+    """
+
+    features: Iterable[Index | str] | None = None
+    model: Any = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_integer("seed of Learned", self.seed, 0)
+        if self.features is not None:
+            object.__setattr__(self, "features", _as_indices(self.features))
+        if self.model is not None:
+            object.__setattr__(self, "model", _unfitted_copy(self.model))
+
+    def fit(self, graph: Graph) -> "Fitted":
+        """Train on a graph, and return a frozen index that can score any graph."""
+        if not isinstance(graph, Graph):
+            raise InputError(f"fit takes a gpulp.Graph, not a {type(graph).__name__}")
+
+        def train() -> Predictor:
+            chosen = self._children()
+            features: Features = _Chosen(chosen) if chosen else Defaults.for_size(graph)
+            return Predictor.fit(graph, features, self.model, self.seed)
+
+        with graph.labels.device.activate():
+            predictor = graph.cached((Predictor, self), train) if self.is_constant else train()
+        return Fitted(predictor, name=self.name or f"fitted {self}")
+
+    def formula(self, graph: Graph) -> Term:
+        return self.fit(graph).formula(graph)
+
+    def _children(self) -> list[Any]:
+        return list(self.features or ())
+
+    def _parts(self) -> list[str]:
+        keywords = {
+            "features": "+".join(str(each).replace(":", "/") for each in self._children()),
+            "model": "" if self.model is None else type(self.model).__name__,
+            "seed": self.seed,
+        }
+        return [self.names[0], *(f"{key}={value}" for key, value in keywords.items() if value)]
+
+
+@dataclass(frozen=True)
+class Fitted(Index, names=()):
+    """What `Learned.fit` returns. It never trains again, holds no graph, and can be pickled."""
+
+    predictor: Predictor
+
+    @property
+    def model(self) -> Any:
+        """The fitted classifier."""
+        return self.predictor.model
+
+    @property
+    def importances(self) -> Any:
+        """A Series of how far the AUC falls when each feature is shuffled, largest first."""
+        return self.predictor.importances.copy()
+
+    def formula(self, graph: Graph) -> Term:
+        return Prediction.on(graph, self.predictor)
+
+    def _children(self) -> list[Any]:
+        return getattr(self.predictor.features, "indices", [])
+
+
+@dataclass(frozen=True)
+class _Chosen:
+    """The user's indices as features."""
+
+    indices: list[Index]
+
+    @property
+    def names(self) -> list[str]:
+        return [str(index) for index in self.indices]
+
+    def terms(self, graph: Graph) -> list[Term]:
+        return [index.term(graph) for index in self.indices]
+
+
+def _as_indices(features: Any) -> tuple[Index, ...]:
+    if isinstance(features, str):
+        features = features.replace("/", ":").split("+")
+    return tuple(map(Index.of, listed(features)))
+
+
+def _unfitted_copy(model: Any) -> Any:
+    """A copy, so that later changes to the user's model cannot go unnoticed by a cache."""
+    from sklearn.base import clone
+
+    methods = ("fit", "get_params", "predict_proba")
+    if isinstance(model, type) or not all(hasattr(model, method) for method in methods):
+        raise InputError(
+            "model must be a scikit-learn classifier with predict_proba, such as "
+            f"LogisticRegression(), not {shown(model)}"
+        )
+    return clone(model)

@@ -1,0 +1,80 @@
+"""Hiding a graph's edges from it, one fold at a time."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from gpulp.backends import Array
+from gpulp.errors import InputError
+from gpulp.graph import Graph
+from gpulp.progress import Progress
+
+# A round hides every edge once, in this many folds.
+FOLDS_PER_ROUND = 10
+# Folds are added until they hold about this many links, within the limits below.
+WANTED_LINKS = 16_000
+MIN_FOLDS, MAX_ROUNDS = 2, 3
+# Older folds than these would leave a graph that is too unlike today's.
+MAX_TIME_FOLDS = 5
+# A larger fold is hidden whole, but only a sample of its links is learnt from.
+MAX_LINKS_PER_FOLD = 25_000
+
+# A mask of the edges that stay, and the numbers of those that are hidden.
+Hiding: TypeAlias = tuple[np.ndarray, np.ndarray]
+
+
+class Fold(NamedTuple):
+    """A graph with some edges hidden. Pairs are int32 device arrays (2, m) of ids in `whole`."""
+
+    whole: Graph
+    rest: Graph
+    links: Array
+    sampled: float  # the share of the hidden edges that are in `links`
+
+
+def folds(graph: Graph, rng: np.random.Generator, rounds: int = MAX_ROUNDS) -> Iterator[Fold]:
+    """Folds of the newest edges, if times tell those from the rest, or else of random ones."""
+    if not graph.n_edges:
+        raise InputError("the graph has no edges, so there is nothing to learn from")
+    wanted = max(MIN_FOLDS, math.ceil(WANTED_LINKS * FOLDS_PER_ROUND / graph.n_edges))
+    times = graph.edge_times
+    if times is not None and (times != times[0]).any():
+        hidings = _newest(times, min(wanted, MAX_TIME_FOLDS))
+    else:
+        hidings = _random(graph.n_edges, min(wanted, rounds * FOLDS_PER_ROUND), rng)
+    edges = graph.xp.stack(graph.backend.edges())
+    with Progress("learning", len(hidings)) as progress:
+        for done, (kept, hidden) in enumerate(hidings, 1):
+            chosen = rng.choice(hidden, min(len(hidden), MAX_LINKS_PER_FOLD), replace=False)
+            links = edges[:, graph.labels.device.upload(chosen)]
+            yield Fold(graph, graph.keeping(kept), links, len(chosen) / len(hidden))
+            progress.reach(done)
+
+
+def renumbered(ids: Array, source: Graph, target: Graph) -> Array:
+    """Ids in one graph as ids in another with the same nodes."""
+    return target.labels.ids[source.labels.positions[ids]]
+
+
+def _random(n_edges: int, count: int, rng: np.random.Generator) -> list[Hiding]:
+    hidings = []
+    for first in range(0, count, FOLDS_PER_ROUND):
+        fold_of = rng.permutation(n_edges) % FOLDS_PER_ROUND
+        numbers = range(min(FOLDS_PER_ROUND, count - first, n_edges))
+        hidings += [(fold_of != number, np.flatnonzero(fold_of == number)) for number in numbers]
+    return hidings
+
+
+def _newest(times: np.ndarray, count: int) -> list[Hiding]:
+    """Only older edges stay. Edges of one moment are never parted."""
+    ordered, left = np.sort(times), np.ones(len(times), bool)
+    hidings: list[Hiding] = []
+    n_oldest = int((times == ordered[0]).sum())
+    while len(hidings) < count and (n_left := int(left.sum())) > n_oldest:
+        start = max(n_oldest, n_left - math.ceil(n_left / FOLDS_PER_ROUND))
+        older = times < ordered[start]
+        hidings.append((older, np.flatnonzero(left & ~older)))
+        left = older
+    return hidings

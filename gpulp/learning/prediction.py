@@ -1,0 +1,58 @@
+"""A fitted model as a term."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpulp.backends import Array, Backend, PairFunction
+from gpulp.backends.scans import Scan
+from gpulp.graph import Graph
+from gpulp.learning.examples import Table
+from gpulp.learning.features import proposers
+from gpulp.learning.predictor import Predictor
+from gpulp.learning.shortlist import ALL_PAIRS_NODES, STEPS_PER_PAIR, EveryPair, Shortlist
+from gpulp.terms import Term
+from gpulp.terms.plan import bytes_per_node
+from gpulp.terms.scan import EDGES_PER_STEP
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction(Term):
+    """The chance that a pair is a missing link. The terms that it holds are already bound."""
+
+    predictor: Predictor
+    columns: list[Term]
+    proposers: list[Term]
+    nodes_per_edge: float
+
+    @staticmethod
+    def on(graph: Graph, predictor: Predictor) -> "Prediction":
+        nodes_per_edge = graph.n_nodes / max(1, graph.n_edges)
+        return Prediction(predictor, predictor.columns(graph), proposers(graph), nodes_per_edge)
+
+    def at_pairs(self, backend: Backend) -> PairFunction:
+        table = Table(backend, self.columns)
+
+        def values(u: Array, v: Array) -> Array:
+            chances = np.empty(len(u))
+            for batch, rows in table.batches(u, v):
+                chances[batch] = self.predictor.chances(rows)
+            return backend.device.upload(chances) * (u != v)
+
+        return values
+
+    def scan(self, backend: Backend) -> Scan:
+        if backend.n_nodes <= ALL_PAIRS_NODES:
+            return EveryPair(backend, self.at_pairs(backend))
+        return Shortlist(backend, self.at_pairs(backend), self.proposers)
+
+    @property
+    def passes(self) -> int:
+        return int(STEPS_PER_PAIR * EDGES_PER_STEP * self.nodes_per_edge)
+
+    @property
+    def bytes_per_node(self) -> int:
+        return bytes_per_node(self.columns)
+
+    def bounds(self, backend: Backend) -> tuple[Array, Array]:
+        return backend.xp.zeros(backend.n_nodes), backend.xp.ones(backend.n_nodes)
