@@ -68,8 +68,8 @@ def best(call, *, repeats=3, before=None, warm_up=True):
     return min(times[warm_up:]), result
 
 
-def best_of_peer(call):
-    """As `best`, but a peer that takes over ten seconds runs once: it has no warming up to do."""
+def best_or_once(call):
+    """As `best`, but a call that takes over ten seconds runs once: it has no warming up to do."""
     first, result = best(call, repeats=1, warm_up=False)
     return (first, result) if first > 10 else best(call, warm_up=False)
 

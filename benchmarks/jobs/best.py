@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 import gpulp
 from benchmarks import inputs, peers
-from benchmarks.harness import Row, best, best_of_peer, job, process_peak_mib, verify
+from benchmarks.harness import Row, best, best_or_once, job, process_peak_mib, verify
 
 BUDGET = "1GiB"
 # A peer gets a sample of the sources where the whole job has more scalar products than this.
@@ -62,7 +62,7 @@ def per_node(specs):
         graph = gpulp.Graph(matrix)
         for spec in specs:
             with gpulp.config_context(memory=BUDGET):
-                seconds, frame = best(partial(gpulp.recommend, graph, spec, 10))
+                seconds, frame = best_or_once(partial(gpulp.recommend, graph, spec, 10))
             left = peers.weighted(matrix, index_weights(graph, matrix, spec))
             verify_recommendations(matrix, left, spec, frame)
             theirs = sparse_dot_topn_seconds(name, spec if spec in ("aa", "ra") else "cn")
@@ -104,7 +104,7 @@ def against_row_blocks(name, spec, make_rows, costs, prepare_seconds=0.0):
         seconds, frame = best(partial(gpulp.top_k, graph, spec, 1000), before=graph.clear_cache)
     sources, factor = sampled_sources(costs, PEER_PRODUCTS / 2)
     size = max(1, int(2e6 / costs.mean()))
-    theirs, sample = best_of_peer(partial(scipy_top, matrix, make_rows, sources, size))
+    theirs, sample = best_or_once(partial(scipy_top, matrix, make_rows, sources, size))
     # No sample may beat the top, and the top's own rows must give the top again.
     assert (sample <= frame["score"].to_numpy() * (1 + 1e-9)).all()
     own = np.unique(frame[["source", "target"]].min(axis=1))

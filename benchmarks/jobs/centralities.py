@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 import gpulp
 from benchmarks import inputs
-from benchmarks.harness import Row, best, best_of_peer, job, peak_mib, verify
+from benchmarks.harness import Row, best, best_or_once, job, peak_mib, verify
 from gpulp.centralities import centrality
 
 SEARCHED = ("ca-grqc", "power", "facebook-large", "github")
@@ -80,7 +80,7 @@ def closeness():
         peers["igraph"], sampled = from_sources(
             partial(loaded.igraph.closeness, sources), loaded, sources
         )
-        peers["NetworKit"], theirs = best_of_peer(
+        peers["NetworKit"], theirs = best_or_once(
             run_networkit("Closeness", loaded.networkit, True, ClosenessVariant.GENERALIZED)
         )
         share_reached = loaded.others_reached() / (loaded.n - 1)

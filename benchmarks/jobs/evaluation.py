@@ -8,7 +8,7 @@ from scipy.linalg.blas import dsyrk
 
 import gpulp
 from benchmarks import inputs, peers
-from benchmarks.harness import Row, best, best_of_peer, job, process_peak_mib, verify
+from benchmarks.harness import Row, best, best_or_once, job, process_peak_mib, verify
 from benchmarks.papers.published import SFCN_AUC, SFCN_GRAPHS
 
 PROCESS = """
@@ -57,7 +57,7 @@ def exact_metrics():
         )
         train = made.train.to_scipy()
         left = peers.weighted(train, peers.weights(train, "ra"))
-        theirs, _ = best_of_peer(lambda left=left, train=train: (left @ train).nnz)
+        theirs, _ = best_or_once(lambda left=left, train=train: (left @ train).nnz)
         verify(table["auc"], scipy_auc(train, left, made.test), rtol=1e-7)
         yield Row(
             name,

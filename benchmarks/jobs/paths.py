@@ -8,7 +8,7 @@ from scipy.sparse.linalg import eigsh
 
 import gpulp
 from benchmarks import inputs, peers
-from benchmarks.harness import Row, best, best_of_peer, job, peak_mib, process_peak_mib, verify
+from benchmarks.harness import Row, best, best_or_once, job, peak_mib, process_peak_mib, verify
 
 BUDGET = "256MiB"
 LARGE = ("loc-gowalla", "web-stanford")
@@ -41,7 +41,7 @@ def sfcn():
             peers.Masked(pairs, graph.n_nodes),
         )
         seconds, found = cold(graph, pairs, "sfcn:cn:ra")
-        theirs, product = best_of_peer(
+        theirs, product = best_or_once(
             partial(graphblas_sfcn, *map(peers.to_graphblas, (matrix, left)), masked)
         )
         verify(found, masked.values(product))
@@ -76,7 +76,7 @@ def against_scipy_rows(specs):
                 with gpulp.config_context(memory=BUDGET):
                     seconds, found = cold(graph, pairs, spec)
                 left = peers.weighted(matrix, peers.weights(matrix, c2))
-                theirs, expected = best_of_peer(
+                theirs, expected = best_or_once(
                     partial(scipy_rows, matrix, left, c1, c2, pairs[sample])
                 )
                 verify(found[sample], expected)
@@ -122,7 +122,7 @@ def sfcn_chain():
         left = peers.weighted(matrix, peers.weights(matrix, "ra"))
         with gpulp.config_context(memory=BUDGET):
             seconds, found = cold(graph, pairs, "sfcn:cn:ra")
-        theirs, expected = best_of_peer(
+        theirs, expected = best_or_once(
             partial(scipy_chain, matrix, left, left.sum(1)[:, None], pairs)
         )
         verify(found, expected)
@@ -185,7 +185,7 @@ def walks():
         for spec, weight in (("lp", np.full(len(degrees), 0.001)), ("l3", degrees**-0.5)):
             matrices = map(peers.to_graphblas, (matrix, peers.weighted(matrix, weight)))
             seconds, found = cold(graph, pairs, spec)
-            theirs, product = best_of_peer(partial(graphblas_walks, *matrices, spec, masked))
+            theirs, product = best_or_once(partial(graphblas_walks, *matrices, spec, masked))
             verify(found, masked.values(product))
             yield Row(f"`{spec}`, {name}", seconds, "python-graphblas", theirs, target=target)
 
@@ -226,6 +226,6 @@ def series():
         assert error <= 1e-6 * exact.max()
         while abs(peer(pairs[sample], iterations) - exact).max() > error:
             iterations += 1 + iterations // 25
-        theirs, expected = best_of_peer(partial(peer, pairs, iterations))
+        theirs, expected = best_or_once(partial(peer, pairs, iterations))
         verify(found, expected, atol=1e-6 * expected.max())
         yield Row(f"`{spec}`", seconds, f"SciPy, {iterations} iterations", theirs)

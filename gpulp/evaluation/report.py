@@ -1,7 +1,11 @@
 """What an evaluation found."""
 
+import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from gpulp.errors import InputError, check_choice
 from gpulp.evaluation.metrics import Ranking
@@ -58,12 +62,20 @@ class Report:
     @property
     def table(self) -> Any:
         """Means, with a row for each index. Splits where a metric is undefined do not count."""
-        return self.runs.groupby("index", sort=False)[self.metrics].mean()
+        return self._summary(np.nanmean)
 
     @property
     def std(self) -> Any:
         """Sample standard deviations over the splits, which are NaN for a single split."""
-        return self.runs.groupby("index", sort=False)[self.metrics].std()
+        return self._summary(partial(np.nanstd, ddof=1))
+
+    def _summary(self, statistic: Callable[..., np.ndarray]) -> Any:
+        import pandas as pd
+
+        values = np.array([[run[metric] for metric in self.metrics] for run in self._runs])
+        with warnings.catch_warnings(action="ignore"):  # NumPy warns of the NaN that is meant.
+            values = statistic(values.reshape(len(self._splits), len(self.indices), -1), axis=0)
+        return pd.DataFrame(values, pd.Index(list(self.indices), name="index"), self.metrics)
 
     def best(self, metric: str | None = None) -> Model:
         """The index with the highest mean of a metric, by default the first one."""

@@ -14,8 +14,9 @@ from gpulp.backends.adjacency import Array
 from gpulp.backends.backend import Backend, PairFunction
 from gpulp.backends.cpu.folding import Folded
 from gpulp.backends.cpu.grouping import PLACE, SOURCE, TARGET, group_end
-from gpulp.backends.cpu.jit import inlined, kernel, normalised, prefetch, row
+from gpulp.backends.cpu.jit import inlined, kernel, normalised, prefetch, row, span
 from gpulp.backends.cpu.spreading import by_source
+from gpulp.backends.cpu.sums import UNTOUCHED, add_row, set_cells, untouched_cells
 from gpulp.backends.normaliser import Normaliser, Similarity, factor
 
 
@@ -27,7 +28,6 @@ class Space(NamedTuple):
     linked: Array  # 1 for the source's neighbours
     source_columns: Array
     sums: Array  # a row of A·W·A in the making
-    seen: Array
     target_columns: Array
     row_sums: Array  # `spread` summed over a node's neighbours...
     row_sum_sources: Array  # ...and 1 + the source for which that was done
@@ -45,8 +45,7 @@ def prepare(backend: Backend, graph: Folded, paths: Array, similarity: Similarit
             class_totals=np.zeros(width - n_nodes),
             linked=np.zeros(n_nodes, np.uint8),
             source_columns=np.empty(width + 1, np.uint32),
-            sums=np.zeros(width),
-            seen=np.zeros(width, np.uint8),
+            sums=untouched_cells(width),
             target_columns=np.empty(0 if factors else width + 1, np.uint32),
             row_sums=np.empty(n_nodes if factors else 0),
             row_sum_sources=np.zeros(n_nodes if factors else 0, np.uint32),
@@ -79,6 +78,7 @@ def _score(
             target = grouped[i, TARGET]
             total = 0.0
             for z in row(rows, target):
+                prefetch(rows.indices, rows.indptr[z])
                 total += _spread_at(graph, space, z) / scale[z] - space.linked[z]
             if factors:
                 total += _walk(graph, weight, source, target, space) * scale[target]
@@ -102,30 +102,22 @@ def _gather(
 
     Returns where each of the two ends. The node itself is always listed, first of the nodes.
     """
-    count = n_classes = np.uint64(0)
-    neighbours = row(graph.rows, node)
-    first_light = 0
+    neighbours, sums = row(graph.rows, node), space.sums
+    count = first_light = 0
     while first_light < len(neighbours) and neighbours[first_light] < graph.n_hubs:
         hub = neighbours[first_light]
-        count = _add(row(graph.hub_rows, hub), weight[hub], space, columns, count)
+        if weight[hub]:
+            count = add_row(sums, row(graph.hub_rows, hub), weight[hub], True, columns, count)
         first_light += 1
     n_classes = count
-    columns[count], space.seen[node] = node, 1
-    count += np.uint64(1)
-    for z in neighbours[first_light:]:
-        count = _add(row(graph.rows, z), weight[z], space, columns, count)
-    return int(np.int64(n_classes)), int(np.int64(count))
-
-
-@inlined
-def _add(reached: Array, share: float, space: Space, columns: Array, count: int) -> int:
-    if share != 0:
-        for column in reached:
-            space.sums[column] += share
-            columns[count] = column
-            count += np.uint8(space.seen[column] ^ 1)
-            space.seen[column] = 1
-    return count
+    columns[count], sums[node] = node, 0.0
+    count += 1
+    for z in span(neighbours, first_light, len(neighbours)):
+        prefetch(graph.rows.indices, graph.rows.indptr[z])
+    for z in span(neighbours, first_light, len(neighbours)):
+        if weight[z]:
+            count = add_row(sums, row(graph.rows, z), weight[z], True, columns, count)
+    return n_classes, count
 
 
 @inlined
@@ -147,11 +139,11 @@ def _spread(
     )
     n_classes, count = _gather(graph, weight, source, space, columns)
     n_nodes, degrees = len(graph.classes), graph.degrees
-    for column in columns[:n_classes]:
+    for column in span(columns, 0, n_classes):
         similar = normalised(normaliser, sums[column], degrees[source], degrees[column])
         spread[column] = similar * scale[column]
         totals[column - n_nodes] = spread[column] * graph.sizes[column - n_nodes]
-    for y in columns[n_classes:count]:
+    for y in span(columns, n_classes, count):
         group, similar = graph.classes[y], 0.0
         if y != source:
             overlap = sums[y] + sums[group]
@@ -162,9 +154,8 @@ def _spread(
         spread[y] = similar - spread[group]
         if group != n_nodes:
             totals[group - n_nodes] += spread[y]
-        sums[y], space.seen[y] = 0.0, 0
-    for column in columns[:n_classes]:
-        sums[column], space.seen[column] = 0.0, 0
+        sums[y] = UNTOUCHED
+    set_cells(sums, span(columns, 0, n_classes), UNTOUCHED)
     for y in row(graph.rows, source):
         spread[y] += scale[y]
         totals[graph.classes[y] - n_nodes] += scale[y]
@@ -175,9 +166,8 @@ def _spread(
 @inlined
 def _clear(graph: Folded, source: int, count: int, space: Space) -> None:
     n_nodes = len(graph.classes)
-    few_classes = len(space.class_totals) < 4 * count
-    for column in space.source_columns[:count]:
-        space.spread[column] = 0.0
+    few_classes = len(space.class_totals) < 16 * count
+    set_cells(space.spread, span(space.source_columns, 0, count), 0.0)
     for y in row(graph.rows, source):
         space.spread[y], space.linked[y] = 0.0, 0
         space.class_totals[graph.classes[y] - n_nodes] = 0.0
@@ -219,7 +209,7 @@ def _dot(graph: Folded, weight: Array, normaliser: Normaliser, target: int, spac
     columns, sums, degrees = space.target_columns, space.sums, graph.degrees
     n_classes, count = _gather(graph, weight, target, space, columns)
     own_degree, total = degrees[target], 0.0
-    for y in columns[n_classes:count]:
+    for y in span(columns, n_classes, count):
         value = _spread_at(graph, space, y)
         if value:
             by_hubs, similar = sums[graph.classes[y]], 0.0
@@ -228,9 +218,9 @@ def _dot(graph: Folded, weight: Array, normaliser: Normaliser, target: int, spac
             if by_hubs:
                 similar -= normalised(normaliser, by_hubs, own_degree, degrees[y])
             total += value * similar
-        sums[y], space.seen[y] = 0.0, 0
-    for column in columns[:n_classes]:
+        sums[y] = UNTOUCHED
+    for column in span(columns, 0, n_classes):
         similar = normalised(normaliser, sums[column], own_degree, degrees[column])
         total += space.class_totals[column - len(graph.classes)] * similar
-        sums[column], space.seen[column] = 0.0, 0
+        sums[column] = UNTOUCHED
     return total

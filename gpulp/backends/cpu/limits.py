@@ -1,12 +1,20 @@
 """The memory and cores that this process may use, inside a container too."""
 
+import functools
 import math
+import time
 from pathlib import Path
 
 CGROUP = Path("/sys/fs/cgroup")
 
 
 def free_memory() -> int:
+    """Read at most ten times a second, because reading it costs as much as a small call."""
+    return _free_memory(int(time.monotonic() * 10))
+
+
+@functools.lru_cache(maxsize=1)
+def _free_memory(moment: int) -> int:
     import psutil
 
     in_container = [
