@@ -1,11 +1,13 @@
 """One suite runs on each backend: the CPU, the CUDA code under the emulator, and a real GPU."""
 
 import os
+from pathlib import Path
 
 import pytest
 
 import gpulp
 from gpulp.backends import choose_device
+from gpulp.cli import program
 from tests import emulator
 from tests.emulator.launch import COMPILER
 
@@ -40,3 +42,19 @@ def backend(request, device):
     """As `device`, once with the kernels and once with the sparse expressions."""
     with gpulp.config_context(kernels=request.param == "kernels"):
         yield device
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Runs a command in a new folder, after writing each keyword's text to NAME.csv."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments, status=0, **files):
+        for name, text in files.items():
+            Path(f"{name}.csv").write_text(text, "utf-8")
+        found = program.run(arguments)
+        output = capsys.readouterr()
+        assert found == status, output.err
+        return output
+
+    return call

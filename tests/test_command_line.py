@@ -23,22 +23,6 @@ GPULP = [sys.executable, "-m", "gpulp"]
 ODD_LABELS = ["=1+1", "'=x", "-a(b)", "-5", "@me", 'a "b", c', "#tag", "007", "NA", "é\nx"]
 
 
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    """Runs a command in a new folder, after writing each keyword's text to NAME.csv."""
-    monkeypatch.chdir(tmp_path)
-
-    def call(*arguments, status=0, **files):
-        for name, text in files.items():
-            Path(f"{name}.csv").write_text(text, "utf-8")
-        found = program.run(arguments)
-        output = capsys.readouterr()
-        assert found == status, output.err
-        return output
-
-    return call
-
-
 def test_the_example_scores_as_networkx_does(run):
     output = run("score", *EXAMPLE, "-i", "aa", "--threads", "1", "--memory", "1GiB")
     rows = list(pd.read_csv(io.StringIO(output.out)).itertuples(index=False))

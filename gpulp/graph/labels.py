@@ -42,7 +42,7 @@ class Labels(ABC):
 
     def of(self, ids: Array) -> Any:
         """The labels of some node ids, as a pandas Index."""
-        return self.at(self.device.download(self.positions[ids]))
+        return self.at(self.device.download(self.positions.take(ids)))
 
     @staticmethod
     def of_values(device: Device, values: Any, ids: Array) -> "Labels":
@@ -101,7 +101,9 @@ class IntegerLabels(Labels):
     def at(self, positions: np.ndarray | slice) -> Any:
         import pandas as pd
 
-        return pd.Index(self.values[positions], copy=True)
+        if isinstance(positions, slice):
+            return pd.Index(self.values[positions], copy=True)
+        return pd.Index(self.values.take(positions), copy=False)
 
     @cached_property
     def _finder(self) -> Any:
