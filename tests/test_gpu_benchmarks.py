@@ -5,7 +5,7 @@ import pytest
 from benchmarks.gpu import jobs
 from tests.emulator import cupy
 
-TOY = jobs.Sizes(200, 2000, *["rmat-5"] * 4, use_files=False)
+TOY = jobs.Sizes(200, 2000, "rmat-4", *["rmat-5"] * 3, use_files=False)
 
 
 @pytest.mark.parametrize("name", jobs.JOBS)

@@ -102,7 +102,7 @@ def _in_batches(
     done = 0
 
     def next_batch() -> Array:
-        fitting = max(SMALL_BATCH, device.budget() // 4 // plan.bytes_per_pair)
+        fitting = max(SMALL_BATCH, device.budget() // 3 // plan.bytes_per_pair)
         n_batches = math.ceil((count - done) / min(device.batch_pairs, fitting))
         ids = ends(done, done + math.ceil((count - done) / n_batches))
         return _deliver(home, _where_known(graph, plan, *ids), dtype)

@@ -46,7 +46,8 @@ def by_source(
         _accumulate_costs(costs, grouped, spent)
         size = np.clip(spent[-1] / (16 * device.workers()), LIGHTEST_TASK, HEAVIEST_TASK)
         parts = np.split(grouped, np.unique(spent.searchsorted(np.arange(size, spent[-1], size))))
-        fitting = device.budget() // 2 // space_bytes if len(parts) > 1 else 1
+        # The batch of pairs has the rest of the half that is for scratch.
+        fitting = device.budget() // 6 // space_bytes if len(parts) > 1 else 1
         threads.run(score_part, parts, "scoring", at_most=fitting)
         return out
 
