@@ -185,6 +185,28 @@ def test_a_users_own_index(backend):
     dense.assert_close(found, expected.ravel())
 
 
+@pytest.mark.parametrize(
+    "by", [gpulp.Normaliser(constant=4), gpulp.Normaliser(2, 0.5, 1.5, 0.25, 3, overlap=1)]
+)
+def test_any_normaliser(by, backend):
+    a = dense.adjacency(SHAPES["hubs"])
+    cn, d = a @ a * (1 - np.eye(48)), a.sum(1)
+    parts = [
+        1,
+        np.minimum.outer(d, d),
+        np.maximum.outer(d, d),
+        np.outer(d, d),
+        np.outer(d, d) ** 0.5,
+        -cn,
+    ]
+    s = dense.over(cn, sum(share * part for share, part in zip(by, parts, strict=True)))
+    index = type("Scaled", (gpulp.Index,), {"formula": lambda *_: gpulp.Overlap(None, by)})()
+    found = gpulp.score(
+        build(SHAPES["hubs"], backend), all_pairs(48), [index, gpulp.SFCN(index, index, 0)]
+    )
+    dense.assert_close(found, np.stack([s.ravel(), dense.future(a, s).ravel()], axis=1))
+
+
 def test_an_index_that_can_change_is_not_cached():
     class Changing(gpulp.Index):
         factor = 1

@@ -53,6 +53,7 @@ def divisor(normaliser: Any, smaller: Any, larger: Any, overlap: Any) -> Any:
 
 def ratio(xp: Any, numerator: Array, denominator: Array) -> Array:
     """numerator / denominator, and 0 where the denominator is 0."""
+    denominator = xp.asarray(denominator)
     return numerator / xp.where(denominator == 0, xp.inf, denominator)
 
 

@@ -55,7 +55,7 @@ class Overlap(Term):
         common = neighbour_flags(backend, u) * neighbour_flags(backend, v)
         ends = degrees[u], degrees[v]
         by = divisor(self.normaliser, xp.minimum(*ends), xp.maximum(*ends), common.sum())
-        return ratio(xp, common * backend.weight_or_ones(self.weight), xp.asarray(by))
+        return ratio(xp, common * backend.weight_or_ones(self.weight), by)
 
     def _checked_normaliser(self) -> Normaliser:
         """Kernels rely on a divisor that is above 0 wherever there is a common neighbour."""

@@ -13,7 +13,7 @@ inf = np.inf
 SAME_AS_NUMPY = {
     *("abs", "arange", "clip", "concatenate", "cumsum", "diff", "flatnonzero", "floor", "full"),
     *("isfinite", "log", "log2", "maximum", "minimum", "multiply", "nonzero", "ones", "ones_like"),
-    *("searchsorted", "sort", "sqrt", "stack", "where", "zeros", "zeros_like", "add"),
+    *("searchsorted", "sort", "sqrt", "stack", "zeros", "zeros_like", "add"),
     *("ascontiguousarray", "partition", "argpartition", "array_equal", "count_nonzero", "exp"),
     *("frexp", "ldexp", "rint", "sign", "subtract", "tile", "broadcast_to", "take_along_axis"),
 }
@@ -49,6 +49,11 @@ def empty_like(array):
 def argsort(array, axis=-1, kind=None):
     assert kind in (None, "stable")
     return np.argsort(array, axis, "stable")
+
+
+def where(condition, first, second):
+    assert isinstance(condition, ndarray), "CuPy needs the condition to be an array"
+    return on_device(np.where)(condition, first, second)
 
 
 def lexsort(keys):

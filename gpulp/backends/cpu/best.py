@@ -13,16 +13,23 @@ import numba
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.cpu.hub_bits import HUBS, HubBits, bit_at, covered, first_word
+from gpulp.backends.cpu.finishing import (
+    Job,
+    ceiling,
+    ceiling_of,
+    finished,
+    finishing_steps,
+    is_wanted,
+    score_of,
+)
+from gpulp.backends.cpu.hub_bits import HUBS
 from gpulp.backends.cpu.jit import (
-    Rows,
     bits_of,
     compiled,
     degree,
     first_from,
     inlined,
     kernel,
-    normalised,
     opaque,
     prefetch,
     row,
@@ -54,34 +61,11 @@ from gpulp.backends.cpu.sums import (
     set_cells,
     untouched_cells,
 )
-from gpulp.backends.normaliser import Normaliser
-from gpulp.backends.scans import allowed_by_roles
 
-# Covers the rounding in a bound, which is summed in another order than the scores.
-SLACK = 1 + 1e-11
 # Setting a bar is tried when this many paths are left, beyond four for each node reached.
 WORTH_A_BAR = 600
-# Hubs' rows are walked, not added up, if they hold this many more paths than the nodes reached
-# cost.
+# Hubs' rows are walked if they hold this many paths, beyond the cost of the nodes reached.
 WORTH_WALKING = 64
-# About the steps of one bisection, against one step for each entry of a scan.
-BISECTION = 32
-
-_allowed_by_roles = inlined(allowed_by_roles)
-
-
-class Job(NamedTuple):
-    rows: Rows
-    hub_bits: HubBits
-    weight: Array
-    normaliser: Normaliser
-    divided: bool  # whether the normaliser does anything
-    counted: bool  # whether all weights are 1, so that an overlap is at most a degree
-    degree_starts: Array  # for each node, the first id with its degree
-    excluded: Array
-    roles: Array
-    once: bool
-    per_source: bool
 
 
 class Space(NamedTuple):
@@ -136,7 +120,7 @@ def _offer_row(job: Job, source: int, base: int, space: Space, leaders: Leaders)
         paths += degree(job.rows, z) * (job.weight[z] != 0)
         sums[z], i = NEIGHBOUR, opaque(i + 1)
         space.gains[np.uint64(i)], space.paths[np.uint64(i)] = gain, paths
-    if gain and (job.per_source or clears_bar(leaders, _ceiling(job, source, gain), base)):
+    if gain and (job.per_source or clears_bar(leaders, ceiling(job, source, gain), base)):
         _set_others(job, source, sums, BARRED)
         left, count = _add_short_rows(job, source, base, space, leaders)
         if left:
@@ -205,13 +189,12 @@ def _can_stop(
     touched, gain = span(space.touched, 0, count), space.gains[left]
     if job.per_source and count >= leaders.k:
         _raise_bar(job, source, base, left, touched, space, leaders)
-    if clears_bar(leaders, _ceiling(job, source, gain), base):
+    if clears_bar(leaders, ceiling(job, source, gain), base):
         return False
     steps = 0.0
     for node in touched:
-        if clears_bar(leaders, _bound(job, source, node, space.sums[node] + gain), base | node):
-            searched = row(job.rows, source)[left - 1] >= covered(job.hub_bits, node)
-            steps += 4 + left + searched * (20 + min(degree(job.rows, node), BISECTION * left))
+        if clears_bar(leaders, ceiling_of(job, source, node, space.sums[node] + gain), base | node):
+            steps += finishing_steps(job, source, node, left)
     return steps < 2 * space.paths[left]
 
 
@@ -228,15 +211,7 @@ def _raise_bar(
         worst_key, worst_pair = (1 << 63) - 2, 0
         for i in range(leaders.k):
             pair = leaders.table[PAIRS, i]
-            node = np.uint32(pair & 0xFFFFFFFF)
-            key = key_of(
-                _scaled(
-                    job,
-                    source,
-                    node,
-                    _finish(job, source, node, space.sums[node], left, space.sums),
-                )
-            )
+            key = key_of(finished(job, source, np.uint32(pair & 0xFFFFFFFF), left, space.sums))
             if beats(worst_key, worst_pair, key, pair):
                 worst_key, worst_pair = key, pair
         if worst_key > bar_key:
@@ -251,12 +226,10 @@ def _offer_unfinished(
     """Finish the nodes reached that may clear the bar, then any such in the rows that are left."""
     sums, gain = space.sums, space.gains[left]
     for node in span(space.touched, 0, count):
-        if clears_bar(leaders, _bound(job, source, node, sums[node] + gain), base | node):
-            _offer(
-                job, source, node, _finish(job, source, node, sums[node], left, sums), base, leaders
-            )
+        if clears_bar(leaders, ceiling_of(job, source, node, sums[node] + gain), base | node):
+            _offer_finished(job, source, node, base, left, sums, leaders)
     settle(leaders)
-    while left and clears_bar(leaders, _ceiling(job, source, space.gains[left]), base):
+    while left and clears_bar(leaders, ceiling(job, source, space.gains[left]), base):
         if job.weight[row(job.rows, source)[left - 1]]:
             count = _walk_row(job, source, base, left, count, space, leaders)
         left -= 1
@@ -277,7 +250,7 @@ def _walk_row(
     while stop:
         last = nodes[stop - 1]
         start = first_from(span(nodes, 0, stop), job.degree_starts[last]) if job.divided else 0
-        bound = _bound(job, source, last, gain)
+        bound = ceiling_of(job, source, last, gain)
         if not clears_bar(leaders, bound, base) and (
             not job.counted or degree(job.rows, last) >= gain
         ):
@@ -286,47 +259,15 @@ def _walk_row(
             if not clears_bar(leaders, bound, base | node):
                 break
             if is_untouched(space.sums[node]):
+                size = leaders.state[SIZE]
+                _offer_finished(job, source, node, base, left, space.sums, leaders)
                 space.sums[node], space.touched[count] = BARRED, node
                 count += 1
-                size = leaders.state[SIZE]
-                _offer(
-                    job,
-                    source,
-                    node,
-                    _finish(job, source, node, 0.0, left, space.sums),
-                    base,
-                    leaders,
-                )
+                # The bar must keep up here, because it is what ends the run.
                 if leaders.state[SIZE] > size and (size + 1 - leaders.k) % 4 == 0:
                     settle(leaders)
         stop = start
     return count
-
-
-@inlined
-def _finish(job: Job, source: int, node: int, total: float, left: int, sums: Array) -> float:
-    """Add to `total` the node's common neighbours among the source's first `left`."""
-    wanted, bits = row(job.rows, source), job.hub_bits
-    last = wanted[np.uint64(left - 1)]
-    if last >= covered(bits, node):
-        own = row(job.rows, node)
-        if len(own) < BISECTION * left:
-            i = first_from(own, last + 1)
-            while i:
-                i = opaque(i - 1)
-                z = own[np.uint64(i)]
-                total += job.weight[z] * opaque(np.int64(sums[z] == NEIGHBOUR))
-            return total
-        while left and wanted[left - 1] >= covered(bits, node):
-            left -= 1
-            z = wanted[left]
-            total += job.weight[z] * (own[min(first_from(own, z), len(own) - 1)] == z)
-    first = first_word(bits, node)
-    while left:
-        left = opaque(left - 1)
-        z = wanted[np.uint64(left)]
-        total += job.weight[z] * bit_at(bits, first, z)
-    return total
 
 
 @inlined
@@ -337,46 +278,15 @@ def _offer_sums(
     i, lowest = 0, lowest_passing(leaders)
     while i < len(nodes):
         node, i = nodes[np.uint64(i)], opaque(i + 1)
-        score = _scaled(job, source, node, sums[node])
-        if bits_of(score) >= lowest and _is_wanted(job, source, node):
+        score = score_of(job, source, node, sums[node])
+        if bits_of(score) >= lowest and is_wanted(job, source, node):
             offer(leaders, score, base | node)
             lowest = lowest_passing(leaders)
 
 
 @inlined
-def _offer(job: Job, source: int, node: int, overlap: float, base: int, leaders: Leaders) -> None:
-    if _is_wanted(job, source, node):
-        offer(leaders, _scaled(job, source, node, overlap), base | node)
-
-
-@inlined
-def _is_wanted(job: Job, source: int, node: int) -> bool:
-    if not len(job.roles):
-        return True
-    return _allowed_by_roles(job.roles[source], job.roles[node], job.once & (node < source))
-
-
-@inlined
-def _scaled(job: Job, source: int, node: int, overlap: float) -> float:
-    if not job.divided:
-        return overlap
-    return normalised(
-        job.normaliser, overlap, float(degree(job.rows, source)), float(degree(job.rows, node))
-    )
-
-
-@inlined
-def _bound(job: Job, source: int, node: int, overlap: float) -> float:
-    """The most that a node can score with at most this overlap."""
-    if job.counted and job.divided:
-        overlap = min(overlap, degree(job.rows, node))
-    return _scaled(job, source, node, overlap) * SLACK
-
-
-@inlined
-def _ceiling(job: Job, source: int, overlap: float) -> float:
-    """The most that any node can score with at most this overlap."""
-    if not job.divided or not overlap:
-        return overlap * SLACK
-    fewest = overlap if job.counted else 1.0
-    return normalised(job.normaliser, overlap, float(degree(job.rows, source)), fewest) * SLACK
+def _offer_finished(
+    job: Job, source: int, node: int, base: int, left: int, sums: Array, leaders: Leaders
+) -> None:
+    if is_wanted(job, source, node):
+        offer(leaders, finished(job, source, node, left, sums), base | node)

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array, key_ends
 from gpulp.backends.cpu import best, counting, threads
+from gpulp.backends.cpu.finishing import Job
 from gpulp.backends.cpu.leaders import Leaders
 from gpulp.backends.cpu.sums import untouched_cells
 from gpulp.backends.normaliser import PLAIN, Similarity
@@ -49,7 +50,7 @@ class CpuOverlapScan(OverlapScan):
         self, sources: Array, candidates: Candidates, cut: Cut, room: int, per_source: bool
     ) -> tuple[Array, Array, Array]:
         weight, normaliser = self.similarity
-        job = best.Job(
+        job = Job(
             rows=self._rows,
             hub_bits=self.backend.hub_bits,
             weight=self.weight,
