@@ -20,8 +20,8 @@ ALL_PAIRS_NODES = 500
 # Each proposer lists this many pairs for every one that is wanted, and at least the minimum.
 OVERALL_FACTOR, MIN_OVERALL = 10, 10_000
 PER_SOURCE_FACTOR, MIN_PER_SOURCE = 2, 20
-# A proposer that looks past two hops is left out where its rows would cost more than this.
-MAX_PROPOSER_COST = 6e8
+# By its reach, the cost of a proposer's rows above which it is left out.
+MAX_PROPOSER_COST = {2: np.inf, 3: 6e8, None: 5e7}
 # Peak bytes for each pair that is listed, apart from its features, which come in batches.
 BYTES_PER_LISTED_PAIR = 128
 
@@ -117,7 +117,7 @@ class Shortlist(Scan):
         return [
             scan
             for reach, scan in self._proposers
-            if reach == 2 or float(scan.costs[sources].sum()) <= MAX_PROPOSER_COST
+            if float(scan.costs[sources].sum()) <= MAX_PROPOSER_COST[reach]
         ]
 
     def _rescored(self, listed: list[Entries], sources: Array | None = None) -> Entries:
