@@ -1,0 +1,112 @@
+"""Measure how well `learned` predicts, and print the tables of docs/learned.md.
+
+Each graph's figures are stored as they come, so a table can be measured in pieces.
+"""
+
+import argparse
+import json
+
+import numpy as np
+import pandas as pd
+import scipy.io
+
+import gpulp
+from benchmarks import inputs
+from benchmarks.harness import ROOT
+from benchmarks.papers.published import SFCN_GRAPHS, SFCN_PRECISION
+
+RESULTS = ROOT / "benchmarks" / "results" / "learned-accuracy.json"
+
+# Zhang & Chen 2018, Table 1: AUC in percent.
+SEAL = {
+    "USAir": 96.62,
+    "NS": 98.85,
+    "PB": 94.72,
+    "Yeast": 97.91,
+    "Celegans": 90.30,
+    "Power": 87.61,
+    "Router": 96.38,
+}
+PAPER_GRAPHS = [*SFCN_GRAPHS, "bio-celegans", "web-polblogs", "ca-grqc", "facebook-large"]
+RIVALS = [*SFCN_PRECISION, "aa", "jaccard", "sorensen", "pa", "lnb_cn", "lnb_aa", "l3"]
+RIVALS += [f"sac:{name}" for name in ("degree", "betweenness", "closeness", "clustering")]
+
+
+def seal_split(name, number):
+    """One of SEAL's splits. Its `train_neg` was drawn knowing the test links, and is not read."""
+    path = inputs.DATA / "splits" / "seal" / f"{name}_split_{number}.mat"
+    if not path.exists():
+        raise inputs.MissingGraph(f"{path.name} is not in $GPULP_DATA/splits/seal")
+    keys = ("train_pos", "test_pos", "test_neg")
+    stored = scipy.io.loadmat(path, variable_names=keys)
+    train, test, negatives = (stored[key].astype(np.int64) - 1 for key in keys)
+    n_nodes = 1 + int(max(pairs.max() for pairs in (train, test, negatives)))
+    return gpulp.Split(gpulp.Graph(train, nodes=n_nodes), test, negatives)
+
+
+def seal(name):
+    splits = [seal_split(name, number) for number in range(1, 11)]
+    report = gpulp.evaluate(splits, ["learned", "ra"], "auc")
+    means = 100 * report.table.auc
+    return {
+        "learned": means["learned"],
+        "spread": 100 * report.std.auc["learned"],
+        "SEAL": SEAL[name],
+        "ra": means["ra"],
+    }
+
+
+def top_precision(split, index, k=100):
+    found = gpulp.top_k(split.train, index, k)[["source", "target"]].to_numpy()
+    return len(set(map(frozenset, found.tolist())) & set(map(frozenset, split.test.tolist()))) / k
+
+
+def precision(name):
+    graph = gpulp.Graph(inputs.adjacency(name))
+    seeds = range(1 if graph.n_edges > 100_000 else 5)
+    runs = [
+        {index: top_precision(split, index) for index in ["learned", *RIVALS]}
+        for split in (gpulp.split(graph, seed=seed) for seed in seeds)
+    ]
+    means = pd.DataFrame(runs).mean()
+    rivals = means[RIVALS]
+    return {"learned": means["learned"], "best": rivals.max(), "index": rivals.idxmax()}
+
+
+def noise(name):
+    n_nodes = int(name.removeprefix("erdos-renyi-"))
+    graph = gpulp.Graph(np.random.default_rng(0).integers(n_nodes, size=(5 * n_nodes, 2)))
+    report = gpulp.evaluate(graph, "learned", "auc", repeats=5, negatives=20_000)
+    return {"learned": report.table.auc.item(), "spread": report.std.auc.item()}
+
+
+TABLES = {
+    "seal": (seal, list(SEAL)),
+    "precision": (precision, PAPER_GRAPHS),
+    "noise": (noise, ["erdos-renyi-5000"]),
+}
+
+
+def stored():
+    return json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+
+
+def main():
+    parser = argparse.ArgumentParser("python -m benchmarks.accuracy", description=__doc__)
+    parser.add_argument("table", choices=TABLES)
+    parser.add_argument("graphs", nargs="*", help="default: all of the table's")
+    options = parser.parse_args()
+    measure, graphs = TABLES[options.table]
+    if unknown := set(options.graphs) - set(graphs):
+        parser.error(f"{', '.join(unknown)}: the table has {', '.join(graphs)}")
+    for name in options.graphs or graphs:
+        figures, results = measure(name), stored()
+        results.setdefault(options.table, {})[name] = figures
+        RESULTS.write_text(json.dumps(results, indent=1) + "\n")
+    table = pd.DataFrame.from_dict(results[options.table], orient="index")
+    table.loc["mean"] = table.mean(numeric_only=True)
+    print(table.round(3).fillna("").to_string())
+
+
+if __name__ == "__main__":
+    main()
