@@ -87,6 +87,9 @@ class Fitted(Index, names=()):
 
     predictor: Predictor
 
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
     @property
     def model(self) -> Any:
         """The fitted classifier."""
