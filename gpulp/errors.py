@@ -46,6 +46,6 @@ def check_number(name: str, value: Any) -> float:
 
 
 def check_flag(name: str, value: object) -> bool:
-    if value not in (True, False):
+    if getattr(value, "ndim", 0) or value not in (True, False):
         raise InputError(f"{name} must be True or False, not {shown(value)}")
     return bool(value)

@@ -3,6 +3,7 @@
 import io
 from pathlib import Path
 
+import networkx as nx
 import pandas as pd
 import pytest
 
@@ -89,3 +90,16 @@ def test_evaluate_in_time(run):
     )
     assert table(run(*command, "--by", "time", g=rows))["auc"].tolist() == [0.8]
     assert "--by time" in run(*command, status=2).err
+
+
+def test_evaluate_on_a_snapshot_in_a_graph_format(run):
+    nx.write_graphml(nx.Graph([(0, 1), (0, 2)]), "new.graphml")
+    output = run("evaluate", "g.csv", "--test", "new.graphml", "-i", "cn", "-m", "auc", g=PATH)
+    assert table(output)["auc"].tolist() == [0.8]
+
+
+def test_evaluate_at_several_test_fractions(run):
+    fractions = ("--test-fraction", "0.1", "--test-fraction", "0.3")
+    output = run("evaluate", EXAMPLE, "-i", "cn", *fractions, "--repeats", "2", "--plot", "a.svg")
+    assert table(output)["test_fraction"].tolist() == [0.1, 0.3]
+    assert "training" in Path("a.svg").read_text()

@@ -203,3 +203,35 @@ def test_refusals(indices, options, message, monkeypatch):
 def test_options_for_splitting_do_not_pass_silently_with_a_split():
     with pytest.raises(gpulp.InputError, match="repeats cannot apply"):
         gpulp.evaluate(gpulp.split(build(SHAPES["hubs"])), "cn", repeats=3)
+
+
+def test_a_list_of_test_fractions():
+    graph = build(SHAPES["hubs"])
+    report = gpulp.evaluate(graph, ["cn", "l3"], test_fraction=np.array([0.4, 0.1]), repeats=2)
+    for fraction in (0.4, 0.1):
+        alone = gpulp.evaluate(graph, ["cn", "l3"], test_fraction=fraction, repeats=2)
+        assert report.table.loc[fraction].equals(alone.table)
+        assert report.std.loc[fraction].equals(alone.std)
+    assert report.runs["test_fraction"].tolist() == [0.4] * 4 + [0.1] * 4
+
+
+@pytest.mark.parametrize("negatives", [None, 500])
+@pytest.mark.parametrize("reference", [SHAPES["hubs"], nx.watts_strogatz_graph(4000, 4, 0.01, 0)])
+def test_a_grid_prepares_its_future_term_once(reference, negatives, monkeypatch):
+    made, prepared = gpulp.split(build(reference), negatives=negatives), []
+    grid = gpulp.grid("sfcn:cn:ra", alpha=[0, 9], beta=[0.5, 2])
+    expected = [gpulp.evaluate(made, index).table.iloc[0] for index in grid]
+    for name in ("at_pairs", "rows"):
+        method = getattr(gpulp.Future, name)
+        monkeypatch.setattr(
+            gpulp.Future, name, lambda *args, method=method: prepared.append(1) or method(*args)
+        )
+    np.testing.assert_allclose(gpulp.evaluate(made, grid).table, expected)
+    assert len(prepared) == 1
+
+
+def test_near_pairs_of_a_sparse_graph_are_listed(device):
+    reference = nx.disjoint_union_all(
+        [nx.cycle_graph(4)] * 30 + [nx.empty_graph(600), nx.path_graph(9)]
+    )
+    check(reference, ["lp", "l3", "sfcn:cn:jaccard"], device)

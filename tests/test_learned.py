@@ -174,6 +174,7 @@ def test_every_call_works_on_each_device(device, few_folds, short_lists):
             *gpulp.top_k(graph, index, 10).score,
             *gpulp.recommend(graph, index, 2, nodes=[5, 0, 47]).score,
             *gpulp.evaluate(graph, index, repeats=1).table.iloc[0],
+            *gpulp.evaluate(graph, index, "precision@9", repeats=1).table.iloc[0],
         ]
 
     expected = results(build(SHAPES["hubs"]))
@@ -239,7 +240,10 @@ def test_too_many_non_edges_are_refused_but_top_lists_are_not(short_lists, monke
     monkeypatch.setattr(split.train.labels.device, "dense_steps", 1000)
     with pytest.raises(gpulp.InputError, match=r"all 11,175 pairs.*negatives="):
         gpulp.evaluate(split, QUICK)
-    assert len(gpulp.top_k(split.train, QUICK)) == 100
+    top = as_sets(gpulp.top_k(split.train, QUICK)[["source", "target"]].to_numpy())
+    found = len(top & as_sets(split.test))
+    table = gpulp.evaluate(split, [QUICK, "ra"], ["precision@100", "recall@100"]).table
+    assert table.iloc[0].tolist() == pytest.approx([found / 100, found / len(split.test)])
     assert len(gpulp.recommend(split.train, QUICK, 1)) == 150
 
 

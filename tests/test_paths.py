@@ -129,3 +129,10 @@ def test_running_out_of_memory_leads_to_smaller_batches(device, monkeypatch):
     found = gpulp.score(build(SHAPES["hubs"], device), all_pairs(48), "sfcn:cn:ra")
     dense.assert_close(found, dense.scores(SHAPES["hubs"], "sfcn:cn:ra").ravel())
     assert sum(sizes) == 48**2
+
+
+@pytest.mark.parametrize("spec", ["katz", "rooted_pagerank"])
+def test_series_rank_pairs_that_are_far_apart(spec, device):
+    graph = build(nx.path_graph(70), device)
+    found = gpulp.recommend(graph, spec, 70, nodes=[0])
+    assert found["target"].tolist() == list(range(2, 70))

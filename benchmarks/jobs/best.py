@@ -114,7 +114,7 @@ def against_row_blocks(name, spec, make_rows, costs, prepare_seconds=0.0):
         seconds,
         "SciPy row blocks",
         theirs * factor + prepare_seconds,
-        factor > 1.001,
+        bool(factor > 1.001),
     )
 
 

@@ -25,6 +25,9 @@ ONE_PATH = 2.0**-960
 ARRAYS_PER_BLOCK = 8
 MAX_BLOCK_SOURCES = 64
 
+# Finding `span` takes a pass over the graph for every two hops.
+MAX_SPAN = 256
+
 
 class Searches:
     """Distances, shortest paths, components and cores of one graph."""
@@ -48,6 +51,14 @@ class Searches:
             apart = roots[u] != roots[v]
             u, v = roots[u[apart]], roots[v[apart]]
         return roots
+
+    @cached_property
+    def span(self) -> int:
+        """A bound on the hops between connected nodes, up to MAX_SPAN."""
+        reached, depth = self.components == self.xp.arange(self.n_nodes), 0
+        while 2 * depth < MAX_SPAN and not bool(reached.all()):
+            reached, depth = reached | (self.backend.times(reached * 1.0) > 0), depth + 1
+        return 2 * depth
 
     def component_sums(self, values: Array | None = None) -> Array:
         """For each node, the sum of `values` (1 by default) over its component."""

@@ -6,7 +6,7 @@ from typing import Any
 from gpulp.centralities.base import Centrality
 from gpulp.centralities.paths import OverSources
 from gpulp.errors import InputError
-from gpulp.graph import Graph
+from gpulp.graph import Graph, check_graph
 
 
 def centrality(
@@ -34,8 +34,6 @@ def centrality(
     {'ann': 0.0, 'bob': 1.0, 'cy': 0.0}
     """
     import pandas as pd
-
-    from gpulp.scoring.requests import check_graph  # That package imports this one.
 
     check_graph(graph)
     chosen = _with_sampling(Centrality.of(name), samples=samples, seed=seed)

@@ -50,4 +50,4 @@ def flags_prefixed(prefix: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(with_flags(str(error), prefix)) from None
+        raise type(error)(with_flags(str(error), prefix)) from None

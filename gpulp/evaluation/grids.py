@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from gpulp.errors import InputError, closest, shown
 from gpulp.indices import Index
 from gpulp.specs import Spec, arguments
@@ -25,7 +27,7 @@ def grid(index: Index | str, /, **parameters: Iterable[Any]) -> list[Index]:
     for key, values in parameters.items():
         if key not in known:
             raise InputError(f"{base} has no parameter {shown(key)}{closest(key, known)}")
-        is_single = isinstance(values, str) or not isinstance(values, Iterable)
+        is_single = isinstance(values, str) or not np.iterable(values)
         choices.append(
             [values] if is_single else list(itertools.islice(values, MAX_COMBINATIONS + 1))
         )

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -106,6 +106,15 @@ WITH_COUNT = {
     "auroc_within": auroc_within,
     "aupr_within": aupr_within,
 }
+
+
+def depth(measures: Iterable[Callable[[Ranking], float]]) -> int | None:
+    """How many of the best pairs decide all these metrics, or None if they need more than a top."""
+    counts = [
+        each.keywords["count"] if isinstance(each, partial) and each.func is not hits else None
+        for each in measures
+    ]
+    return None if None in counts else max(count or 0 for count in counts)
 
 
 def parse(text: object) -> Callable[[Ranking], float]:

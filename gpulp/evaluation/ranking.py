@@ -1,11 +1,13 @@
 """Ranking a split's test links against its negatives, by an index or by the user's function."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from gpulp.backends import CPU
+from gpulp.backends.adjacency import pair_keys
 from gpulp.backends.ranking import rounded
 from gpulp.backends.scans import slot_counts
 from gpulp.errors import InputError
@@ -13,9 +15,11 @@ from gpulp.evaluation.metrics import Ranking
 from gpulp.evaluation.splits import Split
 from gpulp.graph import Graph
 from gpulp.indices import Index
+from gpulp.learning.shortlist import Shortlist
+from gpulp.scoring import top_k
 from gpulp.scoring.pairs import score_ids
-from gpulp.scoring.requests import term_rows
-from gpulp.terms.scan import tallies
+from gpulp.scoring.requests import pair_ids, term_rows
+from gpulp.terms.tally import tallies
 
 Model: TypeAlias = Index | Callable[[Graph, np.ndarray], Any]
 
@@ -24,29 +28,52 @@ MAX_LISTED_NON_EDGES = 30_000_000
 REMEDY = "sample the non-edges with negatives=1000000"
 
 
-def rank(split: Split, models: dict[str, Model]) -> Iterator[tuple[str, Ranking]]:
-    """Each model's name and ranking, in any order."""
-    scanned = {
-        name: model
-        for name, model in models.items()
-        if split.negative_ids is None and isinstance(model, Index)
-    }
-    if scanned:
-        yield from zip(scanned, _against_all(split, list(scanned.values())), strict=True)
-    for name, model in models.items():
-        if name not in scanned:
-            yield name, _against_list(split, model, name)
+def rank(
+    split: Split, models: dict[str, Model], depth: int | None
+) -> Iterator[tuple[str, Ranking]]:
+    """Each model's name and ranking, in any order. Only the best `depth` pairs need be in order."""
+    if depth and split.negative_ids is None:
+        shortlisted = {name: each for name, each in models.items() if _has_shortlist(split, each)}
+        yield from ((name, _from_top(split, index, depth)) for name, index in shortlisted.items())
+        models = {name: model for name, model in models.items() if name not in shortlisted}
+    indices = {name: model for name, model in models.items() if isinstance(model, Index)}
+    if indices:
+        against = _against_all if split.negative_ids is None else _against_list
+        yield from zip(indices, against(split, list(indices.values())), strict=True)
+    for name, function in models.items():
+        if name not in indices:
+            yield name, _from_scores(split, _called(split, function, _listed_ids(split), name))
 
 
-def _against_list(split: Split, model: Model, name: str) -> Ranking:
+def _has_shortlist(split: Split, model: Model) -> bool:
     with split.train.labels.device.activate():
-        negatives = _all_listed(split) if split.negative_ids is None else split.negative_ids
-        ids = np.hstack([split.test_ids, negatives])
-        scores = (
-            score_ids(split.train, ids, model)
-            if isinstance(model, Index)
-            else _called(split, model, ids, name)
+        return isinstance(model, Index) and isinstance(
+            term_rows(split.train, model).scan, Shortlist
         )
+
+
+def _from_top(split: Split, index: Any, depth: int) -> Ranking:
+    """The pairs of `top_k` in order, and then all other non-edges as one tie."""
+    graph, device = split.train, split.train.labels.device
+    top = top_k(graph, index, depth)
+    with device.activate():
+        keys = device.download(pair_keys(graph.xp, *pair_ids(graph, top, "the top")))
+    found = np.isin(keys, pair_keys(np, *split.test_ids))
+    links = np.append(found, split.test_ids.shape[1] - found.sum()).astype(np.float64)
+    sizes = np.append(np.ones(len(found)), _count_non_edges(graph) - len(found))
+    return Ranking(links[sizes > 0], (sizes - links)[sizes > 0])
+
+
+def _against_list(split: Split, indices: list[Index]) -> Iterator[Ranking]:
+    """Indices are scored together, as many at a time as have room for their scores."""
+    ids, device = _listed_ids(split), split.train.labels.device
+    for part in device.blocks(len(indices), CPU.budget() // 2 // (8 * ids.shape[1])):
+        with device.activate():
+            scores = score_ids(split.train, ids, indices[part])
+        yield from CPU.map(partial(_from_scores, split), list(scores.T))
+
+
+def _from_scores(split: Split, scores: np.ndarray) -> Ranking:
     links, others = np.split(rounded(scores), [split.test_ids.shape[1]])
     levels, at_levels = np.unique(links, return_counts=True)
     ranking = Ranking.of_slots(at_levels, slot_counts(np, levels, others))
@@ -92,9 +119,14 @@ def _from_tally(
     return Ranking.of_slots(at_levels[1::2], counts - at_levels)
 
 
-def _all_listed(split: Split) -> np.ndarray:
-    non_edges = split.non_edges()
-    return split.in_label_order(non_edges.at(np.arange(non_edges.count)))
+def _listed_ids(split: Split) -> np.ndarray:
+    """The test links, followed by the negatives."""
+    negatives = split.negative_ids
+    if negatives is None:
+        with split.train.labels.device.activate():
+            non_edges = split.non_edges()
+            negatives = split.in_label_order(non_edges.at(np.arange(non_edges.count)))
+    return np.hstack([split.test_ids, negatives])
 
 
 def _called(split: Split, function: Any, ids: np.ndarray, name: str) -> np.ndarray:

@@ -25,8 +25,13 @@ class Report:
     """
 
     def __init__(
-        self, indices: dict[str, Model], measures: dict[str, Callable[[Ranking], float]]
+        self,
+        indices: dict[str, Model],
+        measures: dict[str, Callable[[Ranking], float]],
+        fractions: list[float | None],
     ) -> None:
+        # Each split's test fraction, where a list of them was asked for.
+        self.fractions = fractions
         self.indices, self.metrics, self._measures = indices, list(measures), measures
         self._runs: list[dict[str, Any]] = []
         self._splits: list[dict[str, Any]] = []
@@ -35,9 +40,12 @@ class Report:
 
     def add(self, split: Split, rankings: dict[str, Ranking]) -> None:
         self.rankings = self.rankings or rankings
+        run: dict[str, Any] = {"split": len(self._splits)}
+        if fraction := self.fractions[len(self._splits)]:
+            run["test_fraction"] = fraction
         for name, ranking in rankings.items():
             values = {metric: float(measure(ranking)) for metric, measure in self._measures.items()}
-            self._runs.append({"split": len(self._splits), "index": name, **values})
+            self._runs.append({**run, "index": name, **values})
         sizes = {
             "train_edges": split.train.n_edges,
             "test_links": split.test_ids.shape[1],
@@ -61,7 +69,10 @@ class Report:
 
     @property
     def table(self) -> Any:
-        """Means, with a row for each index. Splits where a metric is undefined do not count."""
+        """Means, with a row for each index, or for each of a list of test fractions and each index.
+
+        Splits where a metric is undefined do not count.
+        """
         return self._summary(np.nanmean)
 
     @property
@@ -69,17 +80,27 @@ class Report:
         """Sample standard deviations over the splits, which are NaN for a single split."""
         return self._summary(partial(np.nanstd, ddof=1))
 
-    def _summary(self, statistic: Callable[..., np.ndarray]) -> Any:
+    @property
+    def overall(self) -> Any:
+        """As `table`, averaged over the test fractions."""
+        return self.table.groupby(level="index", sort=False).mean()
+
+    def _summary(self, statistic: Callable[..., Any]) -> Any:
         import pandas as pd
 
+        fractions, names = list(dict.fromkeys(self.fractions)), list(self.indices)
         values = np.array([[run[metric] for metric in self.metrics] for run in self._runs])
+        values = values.reshape(len(fractions), -1, len(names), len(self.metrics))
         with warnings.catch_warnings(action="ignore"):  # NumPy warns of the NaN that is meant.
-            values = statistic(values.reshape(len(self._splits), len(self.indices), -1), axis=0)
-        return pd.DataFrame(values, pd.Index(list(self.indices), name="index"), self.metrics)
+            values = statistic(values, axis=1).reshape(-1, len(self.metrics))
+        rows = pd.Index(names, name="index")
+        if fractions[0]:
+            rows = pd.MultiIndex.from_product([fractions, names], names=["test_fraction", "index"])
+        return pd.DataFrame(values, rows, self.metrics)
 
     def best(self, metric: str | None = None) -> Model:
-        """The index with the highest mean of a metric, by default the first one."""
-        means = self.table[metric := self.chosen(metric)]
+        """The index with the highest mean of a metric over all splits, by default the first one."""
+        means = self.overall[metric := self.chosen(metric)]
         if means.isna().all():
             raise InputError(f"{metric} is undefined for every index, so none is best")
         return self.indices[means.idxmax()]
@@ -98,7 +119,8 @@ class Report:
             "compare": the indices with their spread. "roc" and "pr": curves on the first split.
             "k": a metric such as "precision" against the K at which it was measured. "share": a
             metric against the share of the links that each split trains on. "heatmap": a metric
-            over a grid of two parameters. The default is "heatmap" for such a grid, else "compare".
+            over a grid of two parameters. The default is "share" for several test fractions,
+            "heatmap" for such a grid, and otherwise "compare".
         metric
             The metric to draw. The default is all for "compare", and otherwise the first.
         """

@@ -1,16 +1,21 @@
 """Comparing indices over splits."""
 
+import itertools
+import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+
+import numpy as np
 
 from gpulp.centralities.base import Given
 from gpulp.errors import InputError, check_integer, shown
 from gpulp.evaluation import metrics as metric_names
 from gpulp.evaluation.ranking import Model, check_affordable, rank
 from gpulp.evaluation.report import Report
-from gpulp.evaluation.splits import Split, split
+from gpulp.evaluation.splits import DEFAULT_FRACTION, Split, check_fraction, split
 from gpulp.graph import Graph
 from gpulp.indices import Index
+from gpulp.indices.learned import Fitted
 from gpulp.progress import Progress
 
 DEFAULT_METRICS = ("auc", "ap", "precision@100")
@@ -23,7 +28,7 @@ def evaluate(
     metrics: str | Iterable[str] = DEFAULT_METRICS,
     *,
     repeats: int | None = None,
-    test_fraction: float | None = None,
+    test_fraction: float | Iterable[float] | None = None,
     seed: int | None = None,
     keep_connected: bool | None = None,
     by: str | None = None,
@@ -44,7 +49,9 @@ def evaluate(
     repeats
         How many splits to make, with the seeds `seed`, `seed` + 1, ... The default is 10, or 1 for
         a split in time.
-    test_fraction, seed, keep_connected, by, negatives
+    test_fraction
+        As for `split`, or a list. Each fraction then gets `repeats` splits, and rows of its own.
+    seed, keep_connected, by, negatives
         As for `split`.
 
     Examples
@@ -71,18 +78,18 @@ def evaluate(
         "negatives": negatives,
     }
     options = {key: value for key, value in options.items() if value is not None}
-    count, splits = (
+    fractions, splits = (
         _made_splits(data, models, options)
         if isinstance(data, Graph)
         else _given_splits(data, options)
     )
-    report = Report(models, measures)
-    with Progress("evaluating", count * len(models)) as progress:
+    report = Report(models, measures, fractions)
+    with Progress("evaluating", len(fractions) * len(models)) as progress:
         for number, each in enumerate(splits):
             for name, model in models.items() if number == 0 else ():
                 check_affordable(each, model, name)
             rankings = {}
-            for name, ranking in rank(each, models):
+            for name, ranking in rank(each, models, metric_names.depth(measures.values())):
                 rankings[name] = ranking
                 progress.reach(number * len(models) + len(rankings))
             report.add(each, {name: rankings[name] for name in models})
@@ -117,24 +124,35 @@ def _name(model: Any) -> str:
 
 def _made_splits(
     graph: Graph, models: dict[str, Model], options: dict[str, Any]
-) -> tuple[int, Iterator[Split]]:
+) -> tuple[list[Any], Iterator[Split]]:
     for name, model in models.items():
-        if isinstance(model, Index) and any(isinstance(part, Given) for part in model.walk()):
+        if isinstance(model, Index) and any(
+            isinstance(part, Given | Fitted) for part in model.walk()
+        ):
             raise InputError(
-                f"{name} holds fixed node values, which may have seen the links that evaluate is "
-                "about to hide; pass a function from the training graph to the values instead"
+                f"{name} holds fixed node values or a fitted model, which may have seen the links "
+                "that evaluate is about to hide; pass a function from the training graph to the "
+                "values, an unfitted Learned, or a Split of your own"
             )
-    is_timed = options.get("by") == "time"
+    is_timed = str(options.get("by")) == "time"
     count = check_integer("repeats", options.pop("repeats", 1 if is_timed else DEFAULT_REPEATS))
-    if is_timed and count > 1 and not isinstance(options.get("negatives"), int):
-        raise InputError('by="time" gives one split, so repeats would all be the same')
+    is_fixed = is_timed and not isinstance(options.get("negatives"), numbers.Number)
+    if is_fixed and (count > 1 or "seed" in options):
+        raise InputError('by="time" gives one split, so seed and repeats need drawn negatives')
     if isinstance(options.get("negatives"), Iterator):
         options["negatives"] = list(options["negatives"])
     seed = check_integer("seed", options.pop("seed", 0), 0)
-    return count, (split(graph, seed=seed + number, **options) for number in range(count))
+    given = options.pop("test_fraction", DEFAULT_FRACTION)
+    is_list = not isinstance(given, str) and np.iterable(given)
+    fractions = [check_fraction(each) for each in (given if is_list else [given])]
+    if not fractions or len(set(fractions)) < len(fractions):
+        raise InputError(f"test_fraction must hold distinct values, not {shown(fractions)}")
+    runs = list(itertools.product(fractions, range(seed, seed + count)))
+    splits = (split(graph, fraction, seed=each, **options) for fraction, each in runs)
+    return [fraction if is_list else None for fraction, _ in runs], splits
 
 
-def _given_splits(data: Any, options: dict[str, Any]) -> tuple[int, Iterator[Split]]:
+def _given_splits(data: Any, options: dict[str, Any]) -> tuple[list[Any], Iterator[Split]]:
     splits = list(data) if isinstance(data, Iterable) and not isinstance(data, str) else [data]
     if not splits or not all(isinstance(each, Split) for each in splits):
         raise InputError(
@@ -142,4 +160,4 @@ def _given_splits(data: Any, options: dict[str, Any]) -> tuple[int, Iterator[Spl
         )
     if options:
         raise InputError(f"{', '.join(options)} cannot apply to splits that are already made")
-    return len(splits), iter(splits)
+    return [None] * len(splits), iter(splits)

@@ -9,9 +9,11 @@ from gpulp.backends import CPU
 from gpulp.backends.adjacency import key_ends, pair_keys
 from gpulp.errors import InputError, check_choice, check_flag, check_integer, check_number
 from gpulp.evaluation.non_edges import NonEdges
-from gpulp.graph import Graph
+from gpulp.graph import Graph, check_graph
 from gpulp.graph.tables import read_pairs
-from gpulp.scoring.requests import check_graph, node_ids, pair_ids
+from gpulp.scoring.requests import node_ids, pair_ids
+
+DEFAULT_FRACTION = 0.1
 
 
 class Split:
@@ -44,9 +46,11 @@ class Split:
         negatives: Any = None,
         *,
         negative_targets: Any = None,
-        seed: int = 0,
+        seed: int | None = None,
     ) -> None:
         check_graph(train)
+        if seed is not None and not isinstance(negatives, numbers.Number):
+            raise InputError("seed is for drawing negatives, so it needs negatives= as a number")
         if negative_targets is not None and (negatives is not None or isinstance(test, Graph)):
             raise InputError("negative_targets needs test links as pairs, and no other negatives")
         self.train, self.left_out = train, dict.fromkeys(REASONS, 0)
@@ -56,7 +60,7 @@ class Split:
                 self.test_ids = _given_ids(train, test, "test")
             else:
                 self.test_ids = self._new_links(test.edges if isinstance(test, Graph) else test)
-            self._set_negatives(negatives, negative_targets, check_integer("seed", seed, 0))
+            self._set_negatives(negatives, negative_targets, check_integer("seed", seed or 0, 0))
 
     @classmethod
     def hiding(
@@ -154,7 +158,7 @@ REASONS = {
 
 def split(
     graph: Graph,
-    test_fraction: float = 0.1,
+    test_fraction: float = DEFAULT_FRACTION,
     *,
     seed: int = 0,
     keep_connected: bool = False,
@@ -184,8 +188,7 @@ def split(
     """
     check_graph(graph)
     check_choice("by", by, ("random", "time"))
-    if not 0 < check_number("test_fraction", test_fraction) < 1:
-        raise InputError(f"test_fraction must be between 0 and 1, not {test_fraction}")
+    test_fraction = check_fraction(test_fraction)
     seed, count = check_integer("seed", seed, 0), round(test_fraction * graph.n_edges)
     if not 0 < count < graph.n_edges:
         raise InputError(
@@ -196,6 +199,12 @@ def split(
         raise InputError('keep_connected cannot go with by="time", where the times decide alone')
     hidden = _newest(graph, count) if by == "time" else _random(graph, count, seed, keep_connected)
     return Split.hiding(graph, hidden, negatives, seed)
+
+
+def check_fraction(value: Any) -> float:
+    if not 0 < (fraction := check_number("test_fraction", value)) < 1:
+        raise InputError(f"test_fraction must be between 0 and 1, not {value}")
+    return fraction
 
 
 def _random(graph: Graph, count: int, seed: int, keep_connected: bool) -> np.ndarray:
@@ -251,6 +260,8 @@ def _given_ids(graph: Graph, pairs: Any, what: str) -> np.ndarray:
 
 
 def _with_targets(graph: Graph, sources: np.ndarray, targets: Any) -> np.ndarray:
+    if not hasattr(targets, "__iter__"):
+        targets = [targets]
     if hasattr(targets, "reshape"):
         shape, labels = tuple(targets.shape), targets.reshape(-1)
     else:
@@ -265,5 +276,5 @@ def _with_targets(graph: Graph, sources: np.ndarray, targets: Any) -> np.ndarray
             f"negative_targets must have a row of k labels for each of the {len(sources):,} test "
             f"links, not shape {shape}"
         )
-    ids = graph.labels.device.download(node_ids(graph, labels, "negative_targets"))
+    ids = graph.labels.device.download(node_ids(graph, labels, "negative_targets (flattened)"))
     return np.stack([np.repeat(sources, shape[1]), ids])

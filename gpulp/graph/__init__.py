@@ -1,5 +1,5 @@
 """The graph, and the way from users' labels to node ids and back."""
 
-from gpulp.graph.graph import Graph
+from gpulp.graph.graph import Graph, check_graph
 
-__all__ = ["Graph"]
+__all__ = ["Graph", "check_graph"]

@@ -279,3 +279,11 @@ class Graph:
 
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def check_graph(graph: Any) -> None:
+    if not isinstance(graph, Graph):
+        raise InputError(
+            f"graph must be a gpulp.Graph, not a {type(graph).__name__}; build one with "
+            "gpulp.Graph(edges) or gpulp.read_graph(path)"
+        )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpulp.errors import InputError, check_integer, shown
-from gpulp.graph import Graph
+from gpulp.graph import Graph, check_graph
 from gpulp.indices.base import Index, listed
 from gpulp.learning.features import Defaults, Features
 from gpulp.learning.prediction import Prediction
@@ -54,8 +54,7 @@ class Learned(Index):
 
     def fit(self, graph: Graph) -> "Fitted":
         """Train on a graph, and return a frozen index that can score any graph."""
-        if not isinstance(graph, Graph):
-            raise InputError(f"fit takes a gpulp.Graph, not a {type(graph).__name__}")
+        check_graph(graph)
 
         def train() -> Predictor:
             chosen = self._children()

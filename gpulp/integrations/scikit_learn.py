@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 from gpulp.backends import CPU, Array
 from gpulp.backends.adjacency import pair_keys
 from gpulp.errors import check_integer
-from gpulp.graph import Graph
+from gpulp.graph import Graph, check_graph
 from gpulp.graph.tables import read_pairs
 from gpulp.learning.examples import rows_on
-from gpulp.scoring.requests import IndexLike, Request, check_graph, pair_ids
+from gpulp.scoring.requests import IndexLike, Request, pair_ids
 
 
 class LinkFeatures(TransformerMixin, BaseEstimator):

@@ -22,6 +22,10 @@ def read_graph_with_notes(path: Any, options: Options, **arguments: Any) -> tupl
     return Graph(edges, **arguments), source.notes + notes
 
 
+class HoldsGraph(InputError):
+    """A file that should hold pairs is in a format for whole graphs."""
+
+
 def read_pair_file(
     path: Any, graph: Graph, options: Options, graph_columns: Sequence[Any] = ()
 ) -> FilePairs:
@@ -39,7 +43,7 @@ def read_pair_file(
     source = dataclasses.replace(sources.load(path), is_node=is_node)
     table = formats.read(source, options)
     if isinstance(table, GraphFile):
-        raise InputError(f"{source.name} holds a whole graph; pairs must be rows of a table")
+        raise HoldsGraph(f"{source.name} holds a whole graph; pairs must be rows of a table")
     if options.source is None and options.target is None:
         table.prefer(graph_columns)
     table.notes += source.notes

@@ -59,8 +59,8 @@ class EveryPair(Scan):
         if n_pairs > (limit := self.device.dense_steps // (2 * STEPS_PER_PAIR)):
             raise InputError(
                 f"a learned index would run its model on all {n_pairs:,} pairs, and the limit is "
-                f"{limit:,}; sample the non-edges with negatives=1000000, or judge the top of its "
-                "list with top_k on the training graph"
+                f"{limit:,}; sample the non-edges with negatives=1000000, or ask only for metrics "
+                "of the top, such as precision@100"
             )
         return super().tally(u, v)
 

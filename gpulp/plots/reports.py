@@ -16,15 +16,24 @@ LINE_STYLES = ("-", "--", ":", "-.")
 
 def draw(report: "Report", kind: str | None, metric: str | None) -> Any:
     if kind is None:
-        kind = "heatmap" if _grid_axes(report) else "compare"
+        kind = (
+            "share"
+            if len(set(report.fractions)) > 1
+            else "heatmap"
+            if _grid_axes(report)
+            else "compare"
+        )
     check_choice("kind", kind, KINDS)
     return KINDS[kind](report, metric)
 
 
 def _compare(report: "Report", metric: str | None) -> Any:
     metrics = report.metrics if metric is None else [report.chosen(metric)]
-    means = report.table.sort_values(metrics[0], na_position="first")
-    spreads, places = report.std.loc[means.index].fillna(0), np.arange(len(means))
+    means = report.overall.sort_values(metrics[0], na_position="first")
+    spreads, places = (
+        report.runs.groupby("index")[metrics].std().loc[means.index].fillna(0),
+        np.arange(len(means)),
+    )
     made, row = figure(2.2 + 2.8 * len(metrics), 1.3 + 0.3 * len(means), len(metrics))
     for axes, name in zip(row, metrics, strict=True):
         axes.errorbar(means[name], places, xerr=spreads[name], fmt="o", capsize=3)
@@ -82,7 +91,7 @@ def _against_k(report: "Report", metric: str | None) -> Any:
         )
     check_choice("metric", family := metric or next(iter(families)), families)
     counts = sorted(families[family])
-    table = report.table[[families[family][count] for count in counts]]
+    table = report.overall[[families[family][count] for count in counts]]
     return _lines(
         {name: (counts, row) for name, row in table.iterrows()}, "k", f"{family}@k", marker="."
     )
@@ -102,7 +111,7 @@ def _heatmap(report: "Report", metric: str | None) -> Any:
             "a heat map needs one index over a grid of two parameters, from gpulp.grid"
         )
     metric, (down, across) = report.chosen(metric), varied
-    table = report.table.assign(**varied).pivot(index=down, columns=across, values=metric)
+    table = report.overall.assign(**varied).pivot(index=down, columns=across, values=metric)
     made, (axes,) = figure(2.5 + 0.7 * table.shape[1], 1.2 + 0.5 * table.shape[0])
     image = axes.imshow(table, origin="lower", aspect="auto")
     for (y, x), value in np.ndenumerate(table.to_numpy()):

@@ -8,10 +8,10 @@ from gpulp.backends import CPU, Array
 from gpulp.backends.ranking import Cut, Entries, best_overall, rounded
 from gpulp.backends.scans import SOURCE, TARGET, Candidates
 from gpulp.errors import InputError, check_integer
-from gpulp.graph import Graph
+from gpulp.graph import Graph, check_graph
 from gpulp.indices import Index
 from gpulp.progress import Progress
-from gpulp.scoring.requests import IndexLike, check_graph, node_ids, pair_ids, term_rows
+from gpulp.scoring.requests import IndexLike, node_ids, pair_ids, term_rows
 from gpulp.terms.scan import TermRows
 
 # Peak bytes for each row of a result.
@@ -217,18 +217,22 @@ def _best_overall(
     def select(part: slice) -> Entries:
         return scan.best(hopeful(part), candidates, cut)
 
-    judged = False
-    with Progress("ranking", len(parts)) as progress:
-        for turn in device.blocks(len(parts), 2 * device.workers()):
-            done = parts[turn.start].start
-            if not len(hopeful(slice(done, done + 1))):
+    rounds = [parts[turn] for turn in device.blocks(len(parts), 2 * device.workers())]
+    if len(rounds) > 1 and bool(rows.ceilings[sources[0]] == rows.ceilings[sources[-1]]):
+        # The ceilings tell nothing, as for Jaccard, whose best pairs are among the cheapest nodes.
+        rounds.insert(0, [rounds[-1].pop()])
+    done, judged = 0, False
+    with Progress("ranking", len(sources)) as progress:
+        for tasks in filter(None, rounds):
+            if not len(hopeful(slice(tasks[0].start, tasks[0].start + 1))):
                 break
             unbounded = bool(rows.ceilings[sources[-1]] == np.inf)
             if not judged and (unbounded or not rows.is_affordable(done, TRIAL_SHARE)):
                 rows.check_affordable(len(hopeful(slice(done, None))), name, REMEDY)
                 judged = True
-            best = best_overall(xp, Entries.join(xp, [best, *device.map(select, parts[turn])]), k)
+            best = best_overall(xp, Entries.join(xp, [best, *device.map(select, tasks)]), k)
             if len(best.scores) == k:
                 cut = Cut(k, float(rounded(best.scores[-1:])[0]), int(best.places[-1]))
-            progress.reach(turn.stop)
+            done += sum(part.stop - part.start for part in tasks)
+            progress.reach(done)
     return best

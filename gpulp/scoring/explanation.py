@@ -7,9 +7,9 @@ import numpy as np
 
 from gpulp.backends.ranking import rounded
 from gpulp.errors import InputError
-from gpulp.graph import Graph
+from gpulp.graph import Graph, check_graph
 from gpulp.indices import Index
-from gpulp.scoring.requests import IndexLike, check_graph, node_ids
+from gpulp.scoring.requests import IndexLike, node_ids
 from gpulp.terms.blocks import neighbour_flags
 
 # By whether a node is linked to u (1) and to v (2).

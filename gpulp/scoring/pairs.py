@@ -9,11 +9,11 @@ import numpy as np
 
 from gpulp.backends import CPU, Array, Device
 from gpulp.errors import InputError, check_choice, shown
-from gpulp.graph import Graph
+from gpulp.graph import Graph, check_graph
 from gpulp.graph.tables import Pairs, read_pairs
 from gpulp.indices import Index
 from gpulp.progress import Progress
-from gpulp.scoring.requests import IndexLike, Request, check_graph
+from gpulp.scoring.requests import IndexLike, Request
 from gpulp.terms import Plan
 
 # The ids of both ends, -1 for an unknown label, and whether all are known.
@@ -64,7 +64,7 @@ def score(
            [0. , 0. ]])
     """
     check_graph(graph)
-    if unknown != "error":
+    if not isinstance(unknown, str) or unknown != "error":
         check_choice("unknown", unknown, ("error", "nan"))
     request, dtype = Request.of(index), _float_type(dtype)
     rows = read_pairs(pairs, "pairs", source, target)
@@ -74,14 +74,14 @@ def score(
     return rows.result(values, request.names, request.single)
 
 
-def score_ids(graph: Graph, ids: np.ndarray, index: Index) -> np.ndarray:
-    """One index at a host array of ids with shape (2, m), on the host."""
-    upload, request = graph.labels.device.upload, Request.of(index)
+def score_ids(graph: Graph, ids: np.ndarray, indices: list[Index]) -> np.ndarray:
+    """A column for each index at a host array of ids with shape (2, m), on the host."""
+    upload, request = graph.labels.device.upload, Request.of(indices)
 
     def ends(start: int, stop: int) -> Ids:
         return upload(ids[0, start:stop].copy()), upload(ids[1, start:stop].copy()), True
 
-    return _in_batches(graph, request, ids.shape[1], ends, CPU, np.float64)[:, 0]
+    return _in_batches(graph, request, ids.shape[1], ends, CPU, np.float64)
 
 
 def _in_batches(

@@ -13,6 +13,7 @@ from gpulp.learning.prediction import Prediction
 from gpulp.learning.shortlist import ShortlistRows
 from gpulp.terms import Plan, Term
 from gpulp.terms.scan import TermRows
+from gpulp.terms.sharing import with_shared_leaves
 
 IndexLike: TypeAlias = Index | str
 
@@ -36,20 +37,12 @@ class Request(NamedTuple):
 
     def plan(self, graph: Graph) -> Plan:
         def prepare() -> Plan:
-            return Plan(graph.backend, self.terms(graph))
+            return Plan(graph.backend, with_shared_leaves(graph.labels.device, self.terms(graph)))
 
         for index in self.indices:
             if not index.is_constant:
                 return prepare()
         return graph.cached(self.indices, prepare)
-
-
-def check_graph(graph: Any) -> None:
-    if not isinstance(graph, Graph):
-        raise InputError(
-            f"graph must be a gpulp.Graph, not a {type(graph).__name__}; build one with "
-            "gpulp.Graph(edges) or gpulp.read_graph(path)"
-        )
 
 
 def term_rows(graph: Graph, index: Index) -> TermRows:

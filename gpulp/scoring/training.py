@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from gpulp.errors import check_integer
-from gpulp.graph import Graph
+from gpulp.graph import Graph, check_graph
 from gpulp.learning.examples import examples, joined
 from gpulp.learning.folds import folds
 from gpulp.learning.negatives import Rates
-from gpulp.scoring.requests import IndexLike, Request, check_graph
+from gpulp.scoring.requests import IndexLike, Request
 
 
 def training_set(

@@ -45,6 +45,10 @@ class Term:
 
         return values
 
+    def stored_bytes(self, backend: Backend) -> int:
+        """What `rows` may hold beyond a few node arrays."""
+        return 0
+
     def scan(self, backend: Backend) -> Scan | None:
         """A way through the rows that is the term's own, in place of the general one."""
         return None
@@ -174,7 +178,7 @@ class Arithmetic(Term):
 
     def _apply(self, xp: Any, left: Array, right: Array) -> Array:
         if self.operator == "/":
-            return ratio(xp, left, xp.asarray(right))
+            return ratio(xp, left, right)
         if self.operator == "*":
             return left * right
         return left + right if self.operator == "+" else left - right

@@ -56,6 +56,14 @@ class Future(Term):
 
         return values
 
+    def stored_bytes(self, backend: Backend) -> int:
+        """The size of S where it is no chain of products and fits the budget, and else 0."""
+        if not isinstance(self.similarity, Overlap) or self.similarity.normaliser.factors:
+            return 0
+        entries = int(backend.xp.minimum(backend.path_counts, backend.n_nodes).sum())
+        size = entries * BYTES_PER_STORED_ENTRY
+        return size if size <= backend.device.budget() // 4 else 0
+
     @property
     def reach(self) -> int:
         return 2 * (self.similarity.reach or 0)
@@ -90,7 +98,7 @@ class Future(Term):
         if normaliser.factors:
             scale = None if normaliser == PLAIN else factor(backend.xp, normaliser, backend.degrees)
             return _chain(backend, Walk((0, 1), weight), scale)
-        return _stored(backend, self.similarity)
+        return _stored(backend, self.similarity) if self.stored_bytes(backend) else None
 
 
 def _chain(backend: Backend, walk: Walk, scale: Array | None) -> Callable[[Array], Array]:
@@ -112,11 +120,8 @@ def _chain(backend: Backend, walk: Walk, scale: Array | None) -> Callable[[Array
     return times
 
 
-def _stored(backend: Backend, overlap: Overlap) -> Callable[[Array], Array] | None:
+def _stored(backend: Backend, overlap: Overlap) -> Callable[[Array], Array]:
     xp, device, n_nodes = backend.xp, backend.device, backend.n_nodes
-    most_entries = float(xp.minimum(backend.path_counts, n_nodes).sum())
-    if most_entries * BYTES_PER_STORED_ENTRY > device.budget() // 4:
-        return None
     nodes = xp.arange(n_nodes, dtype=np.int32)
     parts = device.batches(backend.path_counts, backend.product_limit())
     stored = device.map(

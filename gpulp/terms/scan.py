@@ -4,25 +4,26 @@ A source with few nodes within the term's reach has those listed and scored as p
 a dense row. A term that is one overlap goes to its backend's own scan instead.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from gpulp.backends import Array, Backend
-from gpulp.backends.adjacency import ranges
+from gpulp.backends.adjacency import key_ends, ranges
 from gpulp.backends.ranking import Cut, Entries, rounded
-from gpulp.backends.scans import Candidates, Scan, Tally
+from gpulp.backends.scans import Candidates, Scan
 from gpulp.errors import InputError
 from gpulp.terms import blocks
 from gpulp.terms.base import RowFunction, Term
 from gpulp.terms.plan import Plan, checked_finite
-from gpulp.terms.tally import dense_tallies
 
 # In steps, each the cost of one entry of a dense row: a pass over this many edges is one step, and
 # listing and scoring the end of one path is this many.
 EDGES_PER_STEP = 8
 STEPS_PER_PATH = 8
+# A term that reaches further than SFCN can is non-zero almost everywhere on most graphs.
+NEAR_REACH = 6
 
 
 class TermRows:
@@ -31,7 +32,8 @@ class TermRows:
     def __init__(self, backend: Backend, term: Term) -> None:
         self._backend, self.term = backend, term
         self.scan = term.scan(backend) or TermScan(backend, term)
-        self.nbytes = 64 * backend.n_nodes * (1 + len(list(term.leaves())))
+        held = [64 * backend.n_nodes + leaf.stored_bytes(backend) for leaf in term.leaves()]
+        self.nbytes = 64 * backend.n_nodes + sum(held)
 
     @cached_property
     def ceilings(self) -> Array:
@@ -43,11 +45,13 @@ class TermRows:
             return rounded(high * (1 + 1e-11))
 
     def is_affordable(self, n_sources: int, share: float = 1.0) -> bool:
-        """Whether that many rows stay within a share of the limit on terms without a reach."""
+        """Whether that many rows stay within a share of the limit on far-reaching terms."""
         limit = share * self._backend.device.dense_steps
-        return (
-            self.term.reach is not None or n_sources * row_steps(self._backend, self.term) <= limit
-        )
+        if (self.term.reach or 0) <= NEAR_REACH and self.term.reach is not None:
+            return True
+        if isinstance(self.scan, TermScan) and not self.scan.is_dense:
+            return True
+        return n_sources * row_steps(self._backend, self.term) <= limit
 
     def check_affordable(self, n_sources: int, name: str, remedy: str) -> None:
         if not self.is_affordable(n_sources):
@@ -57,16 +61,6 @@ class TermRows:
                 f"{n_sources:,} nodes, and the limit on this graph is {most:,}; {remedy}, or use "
                 "an index over near pairs such as ra, lp or sfcn"
             )
-
-
-def tallies(rows: Sequence[TermRows], u: Array, v: Array) -> list[Tally]:
-    """`Scan.tally` for several terms on one graph."""
-    dense = [each for each in rows if type(each.scan) is TermScan and each.scan.is_dense]
-    together = (
-        dense_tallies(rows[0].scan.backend, [each.term for each in dense], u, v) if dense else []
-    )
-    found = dict(zip(dense, together, strict=True))
-    return [found.get(each) or each.scan.tally(u, v) for each in rows]
 
 
 def row_steps(backend: Backend, term: Term) -> int:
@@ -95,17 +89,21 @@ class TermScan(Scan):
         costs, dense = self._costs_and_density
         steps = row_steps(self.backend, self._term)
         chosen = self.xp.where(dense, float(steps), costs * STEPS_PER_PATH)
-        return float(chosen.mean()) > steps / 4 and next(self._term.leaves(), None) is not None
+        return float(chosen.sum()) > len(chosen) * steps / 4
+
+    @cached_property
+    def listing_costs(self) -> Array:
+        """For each source, about the cost of listing the nodes within reach."""
+        backend, reach = self.backend, self._term.reach
+        paths = self.xp.full(backend.n_nodes, np.inf if reach is None else 0.0)
+        for _ in range(reach or 0):
+            paths = self.xp.minimum(backend.times(paths + 1), len(backend.adjacency.indices))
+        return 2 * paths
 
     @cached_property
     def _costs_and_density(self) -> tuple[Array, Array]:
-        backend, reach = self.backend, self._term.reach
-        paths = self.xp.full(backend.n_nodes, np.inf if reach is None else 0.0)
-        steps = row_steps(backend, self._term)
-        for _ in range(reach or 0):
-            paths = self.xp.minimum(backend.times(paths + 1), steps)
-        dense = paths * STEPS_PER_PATH >= steps
-        return self.xp.where(dense, float(backend.n_nodes), 2 * paths), dense
+        dense = self.listing_costs * STEPS_PER_PATH >= 2 * row_steps(self.backend, self._term)
+        return self.xp.where(dense, float(self.backend.n_nodes), self.listing_costs), dense
 
     @cached_property
     def _plan(self) -> Plan:
@@ -118,8 +116,9 @@ class TermScan(Scan):
     def _collect(self, sources: Array, candidates: Candidates, cut: Cut | None) -> Entries:
         xp, parts = self.xp, []
         if len(near := xp.flatnonzero(~self._costs_and_density[1][sources]).astype(np.int32)):
-            entries = self._within_reach(sources[near], candidates)
-            parts.append(entries._replace(places=near[entries.places]))
+            places, targets = self.within_reach(sources[near], candidates)
+            scores = self._plan(sources[near[places]], targets)[:, 0]
+            parts.append(Entries(near[places], targets, scores).take(scores != 0))
         for places, block in self._dense_blocks(sources, candidates):
             wanted = block != 0 if cut is None else self._leading(block, sources[places], cut)
             targets, columns = xp.nonzero(wanted)
@@ -128,16 +127,16 @@ class TermScan(Scan):
             )
         return Entries.join(xp, parts)
 
-    def _within_reach(self, sources: Array, candidates: Candidates) -> Entries:
-        if not float(self.backend.degrees[sources].sum()):
-            return Entries.join(self.xp, [])
-        ball = self.backend.matrix[sources]
-        for _ in range(1, self._term.reach or 0):
-            ball = ball + ball @ self.backend.matrix
-        near = Entries(self.backend.entry_rows(ball.indptr), ball.indices, ball.data)
-        places, targets, _ = self.allowed(sources, candidates, near)
-        scores = self._plan(sources[places], targets.astype(np.int32))[:, 0]
-        return Entries(places, targets, scores).take(scores != 0)
+    def within_reach(self, sources: Array, candidates: Candidates) -> tuple[Array, Array]:
+        """The candidates that can score: each one's place in `sources`, and its target."""
+        ball = self.xp.arange(len(sources)) << 32 | sources
+        for _ in range(self._term.reach or 0):
+            places, nodes = key_ends(ball)
+            origins, further = self.backend.neighbours(nodes)
+            grown = places[origins].astype(np.int64) << 32 | further
+            ball = self.device.distinct(self.xp.concatenate([ball, grown]))
+        near = Entries(*key_ends(ball), self.xp.ones(len(ball)))
+        return self.allowed(sources, candidates, near)[:2]
 
     def _dense_blocks(
         self, sources: Array, candidates: Candidates

@@ -12,8 +12,6 @@ from gpulp.terms.base import RowFunction, Term, node_array
 
 # The error allowed, relative to the value of a single edge.
 TOLERANCE = 1e-8
-# Even where the tolerance would allow fewer, so that near pairs are ranked among themselves.
-MIN_STEPS = 8
 MAX_STEPS = 20_000
 
 
@@ -40,7 +38,7 @@ class Series(Term):
     @property
     def passes(self) -> int:
         error = TOLERANCE * (1 - self.radius) * self._radius
-        return max(MIN_STEPS, math.ceil(math.log(error) / math.log(self._decay)))
+        return max(1, math.ceil(math.log(error) / math.log(self._decay)))
 
     def at_pairs(self, backend: Backend) -> PairFunction:
         return blocks.at_pairs(backend, self.rows(backend))
@@ -49,13 +47,15 @@ class Series(Term):
         # Off the diagonal, the series is (I - A·W)^-1·W^-1. Clenshaw's recurrence sums
         # 1 / (1 - r·t) = (1 + 2·Σ decay^k·T_k(t)) / sqrt(1 - r²) at t = A·W / r.
         xp, doubled = backend.xp, 2 / self._radius * self.weight[:, None]
+        # A lower degree would leave far pairs at 0, tied with those that no path joins.
+        degree = max(self.passes, backend.searches.span)
         scale = ratio(xp, 1 / math.sqrt(1 - self._radius**2), self.weight)
 
         def values(sources: Array) -> Array:
             own, start = (sources, xp.arange(len(sources))), scale[sources]
             current, previous = xp.zeros((2, backend.n_nodes, len(sources)))
-            current[own] = 2 * self._decay**self.passes * start
-            for power in range(self.passes - 1, 0, -1):
+            current[own] = 2 * self._decay**degree * start
+            for power in range(degree - 1, 0, -1):
                 following = backend.times(doubled * current)
                 following -= previous
                 following[own] += 2 * self._decay**power * start

@@ -18,7 +18,9 @@ def with_shared_leaves(device: Device, terms: Sequence[Term]) -> list[Term]:
             return type(value), *map(content, parts)
         if isinstance(value, device.xp.ndarray):
             return device.download(value).tobytes()
-        return value if isinstance(value, Hashable) else id(value)
+        if isinstance(value, tuple):
+            return tuple(map(content, value))
+        return value if isinstance(value, int | float | str) else (id, id(value))
 
     def shared(term: Term) -> Term:
         if isinstance(term, Arithmetic):

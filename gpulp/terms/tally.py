@@ -1,60 +1,83 @@
-"""Counting all non-edges against test links for several terms at once, through dense rows.
+"""Counting all non-edges against test links for several terms at once.
 
-Each distinct leaf's rows are made once for all the terms. One pass reads the test links' scores
-from them, and a second counts; the rows are kept in between while they fit the budget.
+Each distinct leaf is computed once for all the terms, block by block. One pass reads the test
+links' scores from the blocks, and a second counts; blocks are kept in between while they fit the
+budget.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from gpulp.backends import Array, Backend
 from gpulp.backends.adjacency import key_ends, pair_keys
 from gpulp.backends.ranking import rounded
-from gpulp.backends.scans import Tally
+from gpulp.backends.scans import Candidates, Tally
 from gpulp.terms import blocks
 from gpulp.terms.base import Term
-from gpulp.terms.plan import checked_finite
+from gpulp.terms.plan import Plan, checked_finite, distinct_leaves
+from gpulp.terms.scan import TermRows, TermScan
 from gpulp.terms.sharing import with_shared_leaves
 
 
-def dense_tallies(backend: Backend, terms: Sequence[Term], u: Array, v: Array) -> list[Tally]:
-    """As `Scan.tally`, for each of the terms."""
-    xp, device = backend.xp, backend.device
-    terms = with_shared_leaves(device, terms)
-    leaves = dict.fromkeys(leaf for term in terms for leaf in term.leaves())
-    rows = {leaf: leaf.rows(backend) for leaf in leaves}
-    parts = device.blocks(backend.n_nodes, blocks.block_width(backend, len(rows)))
+class Block(NamedTuple):
+    """The leaves' values from some consecutive sources to later nodes, as flat arrays."""
+
+    values: dict[Term, Array]
+    barred: Array  # the cells that are no non-edges
+    # From sorted pair keys to which of them the block holds, and in which cells.
+    find: Callable[[Array], tuple[Array, Array]]
+
+
+# The ranges of sources, and how to make the block of one.
+Layout = tuple[list[slice], Callable[[slice], Block]]
+
+
+def tallies(rows: Sequence[TermRows], u: Array, v: Array) -> list[Tally]:
+    """`Scan.tally` for several terms on one graph."""
+    groups: dict[int | None, list[TermRows]] = {}
+    for each in rows:
+        if type(each.scan) is TermScan and next(each.term.leaves(), None):
+            groups.setdefault(None if each.scan.is_dense else each.term.reach, []).append(each)
+    found: dict[TermRows, Tally] = {}
+    for reach, group in groups.items():
+        scan = cast(TermScan, group[0].scan)
+        terms = with_shared_leaves(scan.device, [each.term for each in group])
+        leaves = distinct_leaves(terms)
+        layout = (
+            _dense_layout(scan.backend, leaves) if reach is None else _near_layout(scan, leaves)
+        )
+        found.update(zip(group, _tally(scan.backend, terms, layout, u, v), strict=True))
+    return [found.get(each) or each.scan.tally(u, v) for each in rows]
+
+
+def _tally(backend: Backend, terms: list[Term], layout: Layout, u: Array, v: Array) -> list[Tally]:
+    xp, device, (parts, make) = backend.xp, backend.device, layout
     order = xp.argsort(keys := pair_keys(xp, u, v))
-    low, high = key_ends(keys[order])
-    starts = device.upload(np.array([part.start for part in parts], np.int32))
-    cuts = [*device.download(xp.searchsorted(low, starts)).tolist(), len(low)]
-    at_links, room = {leaf: xp.zeros(len(low)) for leaf in rows}, [device.budget() // 2]
+    keys, starts = keys[order], device.upload(np.array([part.start for part in parts]) << 32)
+    cuts = [*device.download(xp.searchsorted(keys, starts)).tolist(), len(keys)]
+    at_links = {leaf: xp.zeros(len(keys)) for leaf in distinct_leaves(terms)}
+    room = [device.budget() // 2]
 
-    def leaf_blocks(part: slice) -> dict[Term, Array]:
-        """Each leaf from the sources in `part`, a column each, to the nodes from there on."""
-        sources = xp.arange(part.start, part.stop, dtype=np.int32)
-        return {leaf: make(sources).T[part.start :].copy() for leaf, make in rows.items()}
-
-    def read_links(number: int) -> dict[Term, Array] | None:
-        part, chosen = parts[number], slice(*cuts[number : number + 2])
+    def read_links(number: int) -> Block | None:
+        chosen = slice(*cuts[number : number + 2])
         if chosen.start == chosen.stop:
             return None
-        made = leaf_blocks(part)
-        for leaf, block in made.items():
-            at_links[leaf][order[chosen]] = block[
-                high[chosen] - part.start, low[chosen] - part.start
-            ]
-            room[0] -= block.nbytes
-        return made if room[0] >= 0 else None
+        block = make(parts[number])
+        held, cells = block.find(keys[chosen])
+        for leaf, values in block.values.items():
+            at_links[leaf][order[chosen][held]] = values[cells]
+            room[0] -= values.nbytes
+        room[0] -= 2 * values.nbytes  # What `find` holds on to.
+        return block if room[0] >= 0 else None
 
     def count(number: int) -> Array:
-        made, kept[number] = kept[number] or leaf_blocks(parts[number]), None
-        barred = _barred_cells(backend, parts[number])
+        block, kept[number] = kept[number] or make(parts[number]), None
         counts = []
         for term, counter in zip(terms, counters, strict=True):
-            values = term.combine(xp, made.__getitem__).ravel()
-            values[barred] = 0.0
+            values = term.combine(xp, block.values.__getitem__)
+            values[block.barred] = 0.0
             counts.append(counter(checked_finite(xp, values)))
         return xp.concatenate(counts)
 
@@ -68,10 +91,39 @@ def dense_tallies(backend: Backend, terms: Sequence[Term], u: Array, v: Array) -
     return [Tally(scores[k], levels[k], counts[ends[k] : ends[k + 1]]) for k in range(len(terms))]
 
 
-def _barred_cells(backend: Backend, part: slice) -> Array:
-    """The flat places in a block that are edges, or whose target does not come after the source."""
-    xp, width = backend.xp, part.stop - part.start
-    own = xp.arange(width)
-    columns, targets = backend.neighbours(own + part.start)
-    edges = (targets.astype(np.int64) - part.start) * width + columns
-    return xp.concatenate([xp.flatnonzero(own[:, None] <= own), edges[edges >= 0]])
+def _dense_layout(backend: Backend, leaves: list[Term]) -> Layout:
+    """A column for each source, over the nodes from the block's first source on."""
+    xp, rows = backend.xp, {leaf: leaf.rows(backend) for leaf in leaves}
+
+    def make(part: slice) -> Block:
+        sources = xp.arange(part.start, part.stop, dtype=np.int32)
+
+        def cells(low: Array, high: Array) -> Array:
+            return (high.astype(np.int64) - part.start) * len(sources) + low - part.start
+
+        values = {leaf: row(sources).T[part.start :].copy().ravel() for leaf, row in rows.items()}
+        places, targets = backend.neighbours(sources)
+        edges = cells(sources[places], targets)
+        barred = xp.concatenate([xp.flatnonzero(sources[:, None] <= sources), edges[edges >= 0]])
+        return Block(values, barred, lambda keys: (slice(None), cells(*key_ends(keys))))
+
+    return backend.device.blocks(backend.n_nodes, blocks.block_width(backend, len(rows))), make
+
+
+def _near_layout(scan: TermScan, leaves: list[Term]) -> Layout:
+    """The non-edges within reach, listed and scored as pairs."""
+    xp, backend, plan = scan.xp, scan.backend, Plan(scan.backend, leaves)
+
+    def make(part: slice) -> Block:
+        sources = xp.arange(part.start, part.stop, dtype=np.int32)
+        places, targets = scan.within_reach(sources, Candidates.every_pair_once(xp))
+        values = plan(sources[places], targets).T.copy()
+
+        def find(keys: Array) -> tuple[Array, Array]:
+            listed = pair_keys(xp, sources[places], targets)
+            cells = xp.flatnonzero(scan.device.contains(keys, listed))
+            return xp.searchsorted(keys, listed[cells]), cells
+
+        return Block(dict(zip(leaves, values, strict=True)), xp.zeros(0, np.int64), find)
+
+    return scan.device.batches(scan.listing_costs + 1, backend.product_limit()), make

@@ -21,6 +21,8 @@ def times(rows: Rows, data: Array | None, block: Array) -> Array:
         sums = np.empty(n_rows)
         _times_vector(rows, data, np.ascontiguousarray(block, np.float64).ravel(), sums)
         return sums[:, None] if block.ndim == 2 else sums
+    if not block.size:
+        return np.zeros((n_rows, width))
     if width < QUAD:
         return np.stack([times(rows, data, column) for column in block.T], axis=1)
     if width % STRIP:

@@ -20,7 +20,13 @@ from gpulp.cli.pictures import plot_option, save_picture
     "for several. Default: auc, ap and precision@100.",
 )
 @click.option("--repeats", type=int, metavar="N", help="How many splits. Default: 10.")
-@click.option("--test-fraction", type=float, metavar="SHARE", help="Edges to hide. Default: 0.1.")
+@click.option(
+    "--test-fraction",
+    type=float,
+    multiple=True,
+    metavar="SHARE",
+    help="Edges to hide; repeat it for a curve. Default: 0.1.",
+)
 @click.option("--seed", type=int, metavar="N", help="Of the first split. Default: 0.")
 @click.option(
     "--keep-connected",
@@ -44,8 +50,8 @@ from gpulp.cli.pictures import plot_option, save_picture
 @plot_option
 @click.option(
     "--plot-kind",
-    type=click.Choice(["compare", "roc", "pr", "k", "heatmap"]),
-    help="Default: compare.",
+    type=click.Choice(["compare", "roc", "pr", "k", "share", "heatmap"]),
+    help="Default: what suits the run.",
 )
 @graph_options
 @table_options("test")
@@ -80,17 +86,27 @@ def command(
         raise click.UsageError("the options for reading TEST need --test")
     if graph_file.time and options["by"] != "time":
         raise click.UsageError("--time is only used with --by time")
+    fractions = options["test_fraction"]
+    options["test_fraction"] = fractions if len(fractions) > 1 else next(iter(fractions), None)
     data: Any = graph_file.load()
     if test is not None:
-        negatives = options.pop("negatives")
-        seed = options.pop("seed") or 0 if negatives else 0
-        data = Split(data, load_pairs(test, data, test_settings, "test"), negatives, seed=seed)
+        links = _test_links(test, data, test_settings)
+        data = Split(data, links, options.pop("negatives"), seed=options.pop("seed"))
         say(data.summary)
     report = evaluate(data, indices, metrics or DEFAULT_METRICS, **options)
     table, sizes = report.table, report.splits
     if test is None:
         links, others = sizes.loc[0, ["test_links", "negatives"]]
-        say(f"{len(sizes)} split(s) with {links:,} test links against {others:,} negatives")
+        say(f"{len(sizes)} split(s), the first with {links:,} test links and {others:,} negatives")
     output.write(table.join(report.std, rsuffix="_std") if len(sizes) > 1 else table)
     if plot:
         save_picture(report.plot(plot_kind), plot)
+
+
+def _test_links(path: str, train: Any, settings: dict[str, Any]) -> Any:
+    from gpulp.io.reading import HoldsGraph
+
+    try:
+        return load_pairs(path, train, settings, "test")
+    except HoldsGraph:
+        return InputFile(path, settings, device="cpu").load()

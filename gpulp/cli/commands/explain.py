@@ -24,6 +24,7 @@ def command(
     Examples:
       gpulp explain friends.csv ann bob -i aa
       gpulp explain friends.csv ann bob -i sfcn:cn:ra --plot pair.png
+      gpulp explain -i aa -- signed-ids.csv -1 3
     """
     from gpulp.plots import explanations
     from gpulp.scoring import explain
