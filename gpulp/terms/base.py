@@ -45,6 +45,11 @@ class Term:
 
         return values
 
+    def later_columns(self, backend: Backend) -> Callable[[Array, int], Array]:
+        """As `rows`, but a contiguous column for each source, and only from a given node on."""
+        rows = self.rows(backend)
+        return lambda sources, first: rows(sources).T[first:].copy()
+
     def stored_bytes(self, backend: Backend) -> int:
         """What `rows` may hold beyond a few node arrays."""
         return 0

@@ -18,6 +18,9 @@ from gpulp.terms.walk import Walk
 ROUNDING_NOISE = 1e-13
 BYTES_PER_STORED_ENTRY = 12
 
+# Maps an array to a dense block, from a given row on.
+Multiplier = Callable[[Array, int], Array]
+
 
 @dataclass(frozen=True, eq=False)
 class Future(Term):
@@ -41,18 +44,23 @@ class Future(Term):
         return blocks.at_pairs(backend, self.rows(backend))
 
     def rows(self, backend: Backend) -> RowFunction:
+        columns = self.later_columns(backend)
+        return lambda sources: columns(sources, 0).T
+
+    def later_columns(self, backend: Backend) -> Multiplier:
         similar_rows, times_similar = self.similarity.rows(backend), self._multiplier(backend)
         if times_similar is None:
-            return super().rows(backend)
+            by_pairs = super().rows(backend)
+            return lambda sources, first: by_pairs(sources).T[first:].copy()
 
-        def values(sources: Array) -> Array:
+        def values(sources: Array, first: int) -> Array:
             similar = similar_rows(sources).T
             similar[sources, backend.xp.arange(len(sources))] = 0.0
-            total = backend.times(similar)
+            total = backend.times(similar, first)
             places, nodes = backend.neighbours(sources)
             similar[nodes, places] += 1.0
-            total += times_similar(similar)
-            return total.T
+            total += times_similar(similar, first)
+            return total
 
         return values
 
@@ -89,7 +97,7 @@ class Future(Term):
         near_u, near_v = backend.neighbour_columns(ends).T
         return near_u * like_v + like_u * near_v + like_u * like_v
 
-    def _multiplier(self, backend: Backend) -> Callable[[Array], Array] | None:
+    def _multiplier(self, backend: Backend) -> Multiplier | None:
         """S times a dense block: as a chain of products with A, or by storing S if that fits."""
         if isinstance(self.similarity, Walk):
             return _chain(backend, self.similarity, None)
@@ -101,33 +109,42 @@ class Future(Term):
         return _stored(backend, self.similarity) if self.stored_bytes(backend) else None
 
 
-def _chain(backend: Backend, walk: Walk, scale: Array | None) -> Callable[[Array], Array]:
+def _chain(backend: Backend, walk: Walk, scale: Array | None) -> Multiplier:
     """For S = scale·walk·scale less its diagonal. The function overwrites its argument."""
     diagonal = walk.diagonal(backend)[:, None]
 
-    def times(block: Array) -> Array:
+    def times(block: Array, first: int) -> Array:
         if scale is not None:
             block *= scale[:, None]
-        product = walk.apply(backend, block)
-        block *= diagonal
+        product, block = walk.apply(backend, block, first), block[first:]
+        block *= diagonal[first:]
         product -= block
         block *= ROUNDING_NOISE
         product *= abs(product) > abs(block)
         if scale is not None:
-            product *= scale[:, None]
+            product *= scale[first:, None]
         return product
 
     return times
 
 
-def _stored(backend: Backend, overlap: Overlap) -> Callable[[Array], Array]:
+def _stored(backend: Backend, overlap: Overlap) -> Multiplier:
     xp, device, n_nodes = backend.xp, backend.device, backend.n_nodes
     nodes = xp.arange(n_nodes, dtype=np.int32)
     parts = device.batches(backend.path_counts, backend.product_limit())
     stored = device.map(
         lambda part: backend.similarity_rows(overlap.similarity, nodes[part]), parts
     )
-    return lambda block: xp.concatenate([backend.product(rows, block) for rows in stored])
+
+    def times(block: Array, first: int) -> Array:
+        wanted = [
+            (rows, part) for rows, part in zip(stored, parts, strict=True) if part.stop > first
+        ]
+        return xp.concatenate(
+            [backend.product(rows, block, max(0, first - part.start)) for rows, part in wanted]
+        )
+
+    return times
 
 
 def _majorant(backend: Backend, similarity: Term) -> tuple[Walk, Array]:

@@ -93,7 +93,7 @@ def _tally(backend: Backend, terms: list[Term], layout: Layout, u: Array, v: Arr
 
 def _dense_layout(backend: Backend, leaves: list[Term]) -> Layout:
     """A column for each source, over the nodes from the block's first source on."""
-    xp, rows = backend.xp, {leaf: leaf.rows(backend) for leaf in leaves}
+    xp, rows = backend.xp, {leaf: leaf.later_columns(backend) for leaf in leaves}
 
     def make(part: slice) -> Block:
         sources = xp.arange(part.start, part.stop, dtype=np.int32)
@@ -101,7 +101,7 @@ def _dense_layout(backend: Backend, leaves: list[Term]) -> Layout:
         def cells(low: Array, high: Array) -> Array:
             return (high.astype(np.int64) - part.start) * len(sources) + low - part.start
 
-        values = {leaf: row(sources).T[part.start :].copy().ravel() for leaf, row in rows.items()}
+        values = {leaf: row(sources, part.start).ravel() for leaf, row in rows.items()}
         places, targets = backend.neighbours(sources)
         edges = cells(sources[places], targets)
         barred = xp.concatenate([xp.flatnonzero(sources[:, None] <= sources), edges[edges >= 0]])

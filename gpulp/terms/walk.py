@@ -67,22 +67,24 @@ class Walk(Term):
             two * near_u * near_v + three / 2 * (near_u * onward_v + near_v * onward_u)
         )
 
-    def apply(self, backend: Backend, block: Array) -> Array:
-        """The product of the term's matrix, diagonal included, with a dense block."""
-        return self._continue(backend, backend.times(block))
+    def apply(self, backend: Backend, block: Array, first: int = 0) -> Array:
+        """The term's matrix, diagonal included, times a dense block, from row `first` on."""
+        return self._continue(backend, backend.times(block), first)
 
-    def _continue(self, backend: Backend, block: Array) -> Array:
+    def _continue(self, backend: Backend, block: Array, first: int = 0) -> Array:
         """Sum the walks whose first step is in `block`, which is overwritten."""
-        total = None
+        total, wanted = None, block[first:]
         for step, coefficient in enumerate(self.coefficients):
+            is_last = step == self.passes
             if step:
                 if self.weight is not None:
                     block *= self.weight[:, None]
-                block = backend.times(block)
+                block = backend.times(block, first if is_last else 0)
+                wanted = block if is_last else block[first:]
             if coefficient:
-                part = block if coefficient == 1 and step == self.passes else coefficient * block
+                part = wanted if coefficient == 1 and is_last else coefficient * wanted
                 total = part if total is None else backend.xp.add(total, part, out=total)
-        return backend.xp.zeros_like(block) if total is None else total
+        return backend.xp.zeros_like(wanted) if total is None else total
 
     @property
     def _first_three(self) -> tuple[float, ...]:

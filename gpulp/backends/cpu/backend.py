@@ -37,15 +37,12 @@ class CpuBackend(Backend):
     def hub_bits(self) -> HubBits:
         return HubBits.of(self.rows)
 
-    def times(self, block: Array) -> Array:
-        return products.times(self.rows, None, block)
+    def times(self, block: Array, first: int = 0) -> Array:
+        return products.times(self.rows._replace(indptr=self.rows.indptr[first:]), None, block)
 
-    def product(self, matrix: Any, block: Array) -> Array:
-        rows = Rows(
-            matrix.indptr.astype(np.int32, copy=False),
-            matrix.indices.astype(np.int32, copy=False).view(np.uint32),
-        )
-        return products.times(rows, matrix.data, block)
+    def product(self, matrix: Any, block: Array, first: int = 0) -> Array:
+        indptr, indices = (a.astype(np.int32, copy=False) for a in (matrix.indptr, matrix.indices))
+        return products.times(Rows(indptr[first:], indices.view(np.uint32)), matrix.data, block)
 
     def similarity_columns(self, similarity: Similarity, sources: Array) -> Array:
         weight = self.weight_or_ones(similarity.weight)

@@ -28,10 +28,8 @@ from gpulp.backends.cpu.sums import (
 )
 from gpulp.backends.normaliser import Normaliser
 
-# The table that finds a score's place among the levels has about this many cells for each level, or
-# more while it still fits the cache.
+# The table that finds a score's place among the levels has about this many cells for each level.
 CELLS_PER_LEVEL = 4
-CACHED_CELLS = 1 << 16
 # A pair's longer row is marked if it is under this many times the other, and else bisected.
 MARKED_RATIO = 32
 
@@ -49,8 +47,7 @@ class Levels(NamedTuple):
         keys = ordered(levels.view(np.int64))
         positive = keys[keys > 0]
         lowest, highest = (int(positive[0]), int(positive[-1])) if len(positive) else (1, 1)
-        cells = max(CELLS_PER_LEVEL * len(keys), min(CACHED_CELLS, 64 * len(keys)))
-        shift = ((highest - lowest) // cells).bit_length()
+        shift = ((highest - lowest) // (CELLS_PER_LEVEL * len(keys) + 1024)).bit_length()
         edges = lowest + (np.arange(((highest - lowest) >> shift) + 2) << shift)
         starts = np.concatenate([[0], keys.searchsorted(edges), [len(keys)]]).astype(np.uint32)
         return Levels(np.append(keys, np.iinfo(np.int64).max), starts, lowest, shift)
@@ -162,8 +159,9 @@ def _slot(levels: Levels, score: float) -> int:
         np.int64(levels.starts[np.uint64(cell)]),
         np.int64(levels.starts[np.uint64(cell + 1)]),
     )
-    if stop - place > 1:
+    if stop - place > 2:
         place += first_from(span(levels.keys, place, stop), key)
     else:
+        place += levels.keys[np.uint64(place)] < key
         place += levels.keys[np.uint64(place)] < key
     return 2 * place + (levels.keys[np.uint64(place)] == key)
