@@ -17,7 +17,7 @@ def test_nvrtc_compiles_every_kernel(file, architecture):
         nvrtc.nvrtcAddNameExpression(program, name)
     options = [f"--gpu-architecture={architecture}".encode(), b"--std=c++17", b"--ftz=true"]
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
     assert (int(status), log.strip(b"\0 \n").decode()) == (0, "")
     assert all(nvrtc.nvrtcGetLoweredName(program, name)[1] for name in names)

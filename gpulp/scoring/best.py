@@ -217,10 +217,10 @@ def _best_overall(
     def select(part: slice) -> Entries:
         return scan.best(hopeful(part), candidates, cut)
 
-    rounds = [parts[turn] for turn in device.blocks(len(parts), 2 * device.workers())]
-    if len(rounds) > 1 and bool(rows.ceilings[sources[0]] == rows.ceilings[sources[-1]]):
-        # The ceilings tell nothing, as for Jaccard, whose best pairs are among the cheapest nodes.
-        rounds.insert(0, [rounds[-1].pop()])
+    # Where the ceilings tell nothing, as for Jaccard, the cheapest sources go first to set a floor.
+    is_flat = bool(rows.ceilings[sources[0]] == rows.ceilings[sources[-1]])
+    early, parts = (parts[-2:], parts[:-2]) if is_flat else ([], parts)
+    rounds = [early, *(parts[turn] for turn in device.blocks(len(parts), 2 * device.workers()))]
     done, judged = 0, False
     with Progress("ranking", len(sources)) as progress:
         for tasks in filter(None, rounds):
