@@ -136,3 +136,11 @@ def test_series_rank_pairs_that_are_far_apart(spec, device):
     graph = build(nx.path_graph(70), device)
     found = gpulp.recommend(graph, spec, 70, nodes=[0])
     assert found["target"].tolist() == list(range(2, 70))
+
+
+@pytest.mark.parametrize("n_hubs", [1, 3])
+def test_a_few_giant_hubs_are_all_folded(n_hubs):
+    graph = build(nx.disjoint_union_all([nx.star_graph(5000)] * n_hubs))
+    _, paths = folding.fold(graph.backend, graph.backend.rows, by_degree=True)
+    assert paths[n_hubs:].max() == 1
+    assert gpulp.score(graph, [(1, 2)], "sfcn:cn:jaccard") == 9 + 4998

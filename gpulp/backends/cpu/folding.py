@@ -72,7 +72,8 @@ def _best_hub_count(backend: Backend, rows: Rows, start: Array) -> int:
     best, fewest = 0, WORTHWHILE_SHARE * paths
     # With three neighbours, a hub that two ends share gives them a path that is not their own, so
     # taking the ends out of their classes cannot leave rounding noise in place of a zero.
-    for count in (count for count in HUB_COUNTS if count <= backend.nodes_above(2)):
+    eligible = backend.nodes_above(2)
+    for count in sorted({min(count, eligible) for count in HUB_COUNTS}):
         unfolded = paths - np.square(degrees[:count]).sum()
         if unfolded < fewest:
             left = unfolded + (degrees[:count] * _split(rows, start, count)[1]).sum()
