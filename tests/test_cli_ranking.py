@@ -99,6 +99,7 @@ def test_evaluate_on_a_snapshot_in_a_graph_format(run):
 
 
 def test_evaluate_at_several_test_fractions(run):
+    pytest.importorskip("matplotlib")
     fractions = ("--test-fraction", "0.1", "--test-fraction", "0.3")
     output = run("evaluate", EXAMPLE, "-i", "cn", *fractions, "--repeats", "2", "--plot", "a.svg")
     assert table(output)["test_fraction"].tolist() == [0.1, 0.3]
