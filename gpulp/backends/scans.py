@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 
 # The bits of a node's role.
 TARGET, SOURCE = 1, 2
-# Every source costs at least this much, which also keeps a part's places below 2^20.
+# What a source costs beyond its row.
 SOURCE_COST = 8
+# `best_per_source` packs a part's places into 20 bits.
 MAX_SOURCES = 1 << 20
 
 

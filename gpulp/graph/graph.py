@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gpulp.backends import Adjacency, Array, Backend, Device, choose_device
+from gpulp.backends.adjacency import key_ends, pair_keys
 from gpulp.config import current_config
 from gpulp.errors import InputError
 from gpulp.graph import columns, foreign, times
@@ -114,10 +115,8 @@ class Graph:
         """Each edge once, as an (m, 2) array of labels in the order of `nodes`."""
         device = self._labels.device
         with device.activate():
-            xp = device.xp
-            u, v = self._edge_positions().astype(np.int64)
-            keys = device.download(xp.sort(xp.minimum(u, v) << 32 | xp.maximum(u, v)))
-        return self.nodes.to_numpy()[np.stack([keys >> 32, keys & 0xFFFFFFFF], axis=1)]
+            keys = device.download(device.xp.sort(pair_keys(device.xp, *self._edge_positions())))
+        return self.nodes.to_numpy()[np.stack(key_ends(keys), axis=1)]
 
     @property
     def degrees(self) -> Array:

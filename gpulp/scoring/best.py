@@ -221,12 +221,12 @@ def _best_overall(
     is_flat = bool(rows.ceilings[sources[0]] == rows.ceilings[sources[-1]])
     early, parts = (parts[-2:], parts[:-2]) if is_flat else ([], parts)
     rounds = [early, *(parts[turn] for turn in device.blocks(len(parts), 2 * device.workers()))]
+    unbounded = bool(rows.ceilings[sources[-1]] == np.inf)
     done, judged = 0, False
     with Progress("ranking", len(sources)) as progress:
         for tasks in filter(None, rounds):
             if not len(hopeful(slice(tasks[0].start, tasks[0].start + 1))):
                 break
-            unbounded = bool(rows.ceilings[sources[-1]] == np.inf)
             if not judged and (unbounded or not rows.is_affordable(done, TRIAL_SHARE)):
                 rows.check_affordable(len(hopeful(slice(done, None))), name, REMEDY)
                 judged = True

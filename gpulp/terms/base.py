@@ -219,6 +219,10 @@ class Ends(Term):
         return lambda sources: join(self.values[:, None], self.values[sources]).T
 
     @property
+    def bytes_per_node(self) -> int:
+        return 8
+
+    @property
     def passes(self) -> int:
         return 0
 

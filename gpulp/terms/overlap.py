@@ -33,6 +33,10 @@ class Overlap(Term):
     def rows(self, backend: Backend) -> RowFunction:
         return lambda sources: backend.similarity_columns(self.similarity, sources).T
 
+    @property
+    def bytes_per_node(self) -> int:
+        return 24
+
     def scan(self, backend: Backend) -> Scan:
         return backend.overlap_scan(self.similarity)
 

@@ -10,18 +10,13 @@ from gpulp.errors import InputError
 from gpulp.terms.base import Ends, Term
 from gpulp.terms.overlap import Overlap
 
-# Leaves that hold less than `Term.bytes_per_node` says.
-BYTES_PER_NODE = {Overlap: 24, Ends: 8}
-
 
 def distinct_leaves(terms: Sequence[Term]) -> list[Term]:
     return list(dict.fromkeys(leaf for term in terms for leaf in term.leaves()))
 
 
 def bytes_per_node(terms: Sequence[Term]) -> int:
-    return sum(
-        BYTES_PER_NODE.get(type(leaf), leaf.bytes_per_node) for leaf in distinct_leaves(terms)
-    )
+    return sum(leaf.bytes_per_node for leaf in distinct_leaves(terms))
 
 
 class Plan:
