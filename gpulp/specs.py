@@ -7,10 +7,11 @@ and a name closes when its next sibling starts.
 
 import dataclasses
 import functools
+import itertools
 import re
 import types
 import typing
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -30,6 +31,8 @@ class Spec:
     name: str | None = field(default=None, kw_only=True, compare=False, repr=False)
 
     names: ClassVar[tuple[str, ...]] = ()
+    # The kinds of graph on which it has no meaning: "weighted", "directed" or "bipartite".
+    undefined_for: ClassVar[tuple[str, ...]] = ()
     noun: ClassVar[str]
     registry: ClassVar[dict[str, type["Spec"]]]
 
@@ -83,6 +86,22 @@ class Spec:
         except TypeError:
             return False
         return bool(options and options.frozen) and all(c.is_constant for c in self._children())
+
+    def check_defined(self, kinds: Iterable[str]) -> None:
+        """Refuse a graph of some kinds if this spec, or one within it, has no meaning there."""
+        kinds = list(kinds)
+        for part, kind in itertools.product(self.walk(), kinds):
+            if kind in part.undefined_for:
+                others = dict.fromkeys(
+                    cls.names[0]
+                    for cls in part.registry.values()
+                    if set(kinds).isdisjoint(cls.undefined_for)
+                )
+                remedy = ", or build the graph without weight=" * (kind == "weighted")
+                raise InputError(
+                    f"{part} has no meaning on a {kind} graph; use one of "
+                    f"{', '.join(others)}{remedy}"
+                )
 
     def walk(self) -> Iterator["Spec"]:
         """This spec and all within it, each before those that it holds."""

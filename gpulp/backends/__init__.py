@@ -1,6 +1,6 @@
 """Everything that depends on the device. The rest of gpulp is written once over these classes."""
 
-from gpulp.backends.adjacency import Adjacency, Array
+from gpulp.backends.adjacency import Adjacency, Array, Links
 from gpulp.backends.backend import Backend, PairFunction
 from gpulp.backends.cpu.device import CPU
 from gpulp.backends.device import Device
@@ -13,6 +13,7 @@ __all__ = [
     "Array",
     "Backend",
     "Device",
+    "Links",
     "Normaliser",
     "PairFunction",
     "Similarity",

@@ -1,5 +1,6 @@
 """The arrays that hold a graph."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,14 +14,34 @@ MAX_EDGES = 2**30 - 1024
 
 
 class Adjacency(NamedTuple):
-    """A simple undirected graph in CSR form, with int32 arrays and sorted rows.
-
-    Nodes are numbered by rank (falling degree, then label), so hubs are a prefix of every row and
-    the lower id of a pair is the end with the longer row.
-    """
+    """Where a matrix has entries, in CSR form, with int32 arrays and sorted rows."""
 
     indptr: Array
     indices: Array
+
+
+class Links(NamedTuple):
+    """A graph without loops or repeated edges.
+
+    Nodes are numbered by rank (falling degree, in plus out, then label), so hubs are a prefix of
+    every row. Without direction, the lower id of a pair is also the end with the longer row.
+    """
+
+    outgoing: Adjacency  # without direction, each edge is in both of its rows
+    weights: Array | None = None  # float64 above 0, one for each entry of `outgoing`
+    incoming: Adjacency | None = None  # the transpose, in a directed graph
+    incoming_weights: Array | None = None
+    is_left: Array | None = None  # a bool for each node, in a bipartite graph
+
+    def moved(self, move: Callable[[Array], Array]) -> "Links":
+        """The same graph with each array uploaded or downloaded."""
+
+        def part(value: Any) -> Any:
+            if isinstance(value, Adjacency):
+                return Adjacency(*map(move, value))
+            return None if value is None else move(value)
+
+        return Links(*map(part, self))
 
 
 def ranges(xp: Any, starts: Array, stops: Array) -> tuple[Array, Array]:
@@ -32,7 +53,12 @@ def ranges(xp: Any, starts: Array, stops: Array) -> tuple[Array, Array]:
 
 def pair_keys(xp: Any, u: Array, v: Array) -> Array:
     """An int64 for each unordered pair, which sorts by lower id and then by higher."""
-    return xp.minimum(u, v).astype(np.int64) << 32 | xp.maximum(u, v)
+    return arc_keys(xp.minimum(u, v), xp.maximum(u, v))
+
+
+def arc_keys(u: Array, v: Array) -> Array:
+    """An int64 for each ordered pair, which sorts by u and then by v."""
+    return u.astype(np.int64) << 32 | v
 
 
 def key_ends(keys: Array) -> tuple[Array, Array]:

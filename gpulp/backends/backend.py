@@ -8,13 +8,11 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from gpulp.backends.adjacency import Adjacency, Array, pair_keys, ranges
-from gpulp.backends.device import Device
+from gpulp.backends.adjacency import Array
 from gpulp.backends.normaliser import Similarity, normalise
 from gpulp.backends.scans import OverlapScan, Scan, slot_counts
 from gpulp.backends.searches import Searches
+from gpulp.backends.structure import Structure
 from gpulp.errors import InputError
 
 # Maps contiguous int32 arrays of valid ids (u, v) to float64 values, a row per pair.
@@ -26,70 +24,12 @@ MAX_PRODUCTS = 500_000_000
 BYTES_PER_PRODUCT = 96
 
 
-class Backend:
+class Backend(Structure):
     """A graph on a device, and what can be computed on it."""
-
-    def __init__(self, device: Device, adjacency: Adjacency) -> None:
-        self.device, self.xp, self.adjacency = device, device.xp, adjacency
-        self.n_nodes = len(adjacency.indptr) - 1
 
     @cached_property
     def searches(self) -> Searches:
         return Searches(self)
-
-    @cached_property
-    def degrees(self) -> Array:
-        return self.xp.diff(self.adjacency.indptr).astype(np.float64)
-
-    @cached_property
-    def matrix(self) -> Any:
-        """The adjacency matrix as a sparse array of float64 ones, sharing the graph's arrays."""
-        indptr, indices = self.adjacency
-        shape = (self.n_nodes, self.n_nodes)
-        return self.device.sparse.csr_array((self.xp.ones(len(indices)), indices, indptr), shape)
-
-    @cached_property
-    def path_counts(self) -> Array:
-        """How many two-step paths start at each node: the cost of its row of A·A."""
-        return self.times(self.degrees)
-
-    def times(self, block: Array, first: int = 0) -> Array:
-        """A·block, for a dense vector or matrix, from row `first` on."""
-        return self.product(self.matrix, block, first)
-
-    def product(self, matrix: Any, block: Array, first: int = 0) -> Array:
-        """A sparse matrix times a dense one, from row `first` on and laid out by rows."""
-        if not matrix.nnz:
-            return self.xp.zeros((matrix.shape[0], *block.shape[1:]))[first:]
-        return self.xp.ascontiguousarray((matrix @ block)[first:])
-
-    def nodes_above(self, degree: int) -> int:
-        """How many nodes have a higher degree. They are the first ids."""
-        return int((self.degrees > degree).sum())
-
-    def entry_rows(self, indptr: Array) -> Array:
-        """The row of each entry of a CSR matrix."""
-        return self.xp.repeat(self.xp.arange(len(indptr) - 1, dtype=np.int32), self.xp.diff(indptr))
-
-    def edges(self) -> tuple[Array, Array]:
-        """Each edge once, lower id first, in sorted order."""
-        rows, columns = self.entry_rows(self.adjacency.indptr), self.adjacency.indices
-        upper = rows < columns
-        return rows[upper], columns[upper]
-
-    def linked(self, u: Array, v: Array) -> Array:
-        """Whether each pair is an edge."""
-        return self.device.contains(self._edge_keys, pair_keys(self.xp, u, v))
-
-    @cached_property
-    def _edge_keys(self) -> Array:
-        return pair_keys(self.xp, *self.edges())
-
-    def neighbours(self, sources: Array) -> tuple[Array, Array]:
-        """The entries of the sources' rows: each one's place in `sources`, and its node."""
-        indptr, indices = self.adjacency
-        places, entries = ranges(self.xp, indptr[sources], indptr[sources + 1])
-        return places, indices[entries]
 
     def triangles(self) -> Array:
         """The number of triangles at each node."""
@@ -154,13 +94,6 @@ class Backend:
         return normalise(
             self.xp, similarity.normaliser, block, self.degrees[:, None], self.degrees[sources]
         )
-
-    def neighbour_columns(self, sources: Array, weight: Array | None = None) -> Array:
-        """The sources' dense columns of A, or of W·A."""
-        block = self.xp.zeros((self.n_nodes, len(sources)))
-        places, nodes = self.neighbours(sources)
-        block[nodes, places] = 1.0 if weight is None else weight[nodes]
-        return block
 
     def two_step_rows(self, weight: Array, sources: Array) -> Any:
         """The sources' rows of A·W·A. The caller keeps their path counts within `product_limit`."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from gpulp.backends.adjacency import MAX_EDGES, Adjacency, Array, key_ends, pair_keys
+from gpulp.backends.adjacency import MAX_EDGES, Adjacency, Array, Links, key_ends, pair_keys
 from gpulp.config import config_context, current_config
 from gpulp.errors import InputError
 from gpulp.progress import Progress
@@ -44,7 +44,7 @@ class Device(ABC):
         """`scipy.sparse` or `cupyx.scipy.sparse`."""
 
     @abstractmethod
-    def kernels(self, adjacency: Adjacency) -> "Backend":
+    def kernels(self, links: Links) -> "Backend":
         """The tuned backend for a graph that is on this device."""
 
     @abstractmethod

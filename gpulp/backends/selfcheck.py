@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from gpulp.backends.adjacency import Adjacency, Array
+from gpulp.backends.adjacency import Adjacency, Array, Links
 from gpulp.backends.backend import Backend
 from gpulp.backends.cpu.device import CPU
 from gpulp.backends.cuda import cugraph
@@ -88,10 +88,10 @@ def _fault(
     device: Device, sample: tuple[Adjacency, Array], check: Check, reference: Check, absolute: float
 ) -> str | None:
     adjacency, pairs = sample
-    expected = reference(Backend(CPU, adjacency), *pairs)
+    expected = reference(Backend(CPU, Links(adjacency)), *pairs)
     try:
         with device.activate():
-            backend = device.kernels(Adjacency(*map(device.upload, adjacency)))
+            backend = device.kernels(Links(adjacency).moved(device.upload))
             backend.searches.use_library = False
             if (found := check(backend, *map(device.upload, pairs))) is None:
                 return "it gave no result"

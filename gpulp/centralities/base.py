@@ -25,6 +25,7 @@ class Centrality(Spec, family="centrality"):
 
     def by_rank(self, graph: Graph) -> Array:
         """The cached values by rank. They must not be changed."""
+        self.check_defined(graph.backend.kinds)
         if not self.is_constant:
             return self.compute(graph)
         return graph.cached(self, lambda: self.compute(graph))

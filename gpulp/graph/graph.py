@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gpulp.backends import Adjacency, Array, Backend, Device, choose_device
+from gpulp.backends import Adjacency, Array, Backend, Device, Links, choose_device
 from gpulp.backends.adjacency import key_ends, pair_keys
 from gpulp.config import current_config
 from gpulp.errors import InputError
@@ -227,10 +227,8 @@ class Graph:
     def backend(self) -> Backend:
         kernels = current_config().kernels
         if kernels not in self._backends:
-            device, adjacency = self._labels.device, self._adjacency
-            self._backends[kernels] = (
-                device.kernels(adjacency) if kernels else Backend(device, adjacency)
-            )
+            device, links = self._labels.device, Links(self._adjacency)
+            self._backends[kernels] = device.kernels(links) if kernels else Backend(device, links)
         return self._backends[kernels]
 
     @property

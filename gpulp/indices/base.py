@@ -39,6 +39,7 @@ class Index(Spec, family="index"):
 
     def term(self, graph: Graph) -> Term:
         """The formula, bound to the graph."""
+        self.check_defined(graph.backend.kinds)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             term = self.formula(graph)
         if not isinstance(term, Term):

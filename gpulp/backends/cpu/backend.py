@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpulp.backends.adjacency import Adjacency, Array
+from gpulp.backends.adjacency import Array, Links
 from gpulp.backends.backend import Backend, PairFunction
 from gpulp.backends.cpu import futures, overlaps, products, sieve, walks
 from gpulp.backends.cpu.folding import fold
@@ -19,9 +19,9 @@ from gpulp.backends.searches import Searches
 
 
 class CpuBackend(Backend):
-    def __init__(self, device: Device, adjacency: Adjacency) -> None:
-        super().__init__(device, adjacency)
-        self.rows = Rows(adjacency.indptr, adjacency.indices.view(np.uint32))
+    def __init__(self, device: Device, links: Links) -> None:
+        super().__init__(device, links)
+        self.rows = Rows(self.adjacency.indptr, self.adjacency.indices.view(np.uint32))
 
     @cached_property
     def searches(self) -> Searches:
@@ -38,7 +38,8 @@ class CpuBackend(Backend):
         return HubBits.of(self.rows)
 
     def times(self, block: Array, first: int = 0) -> Array:
-        return products.times(self.rows._replace(indptr=self.rows.indptr[first:]), None, block)
+        rows = self.rows._replace(indptr=self.rows.indptr[first:])
+        return products.times(rows, self.weights, block)
 
     def product(self, matrix: Any, block: Array, first: int = 0) -> Array:
         indptr, indices = (a.astype(np.int32, copy=False) for a in (matrix.indptr, matrix.indices))
@@ -55,8 +56,8 @@ class CpuBackend(Backend):
 
     def linked(self, u: Array, v: Array) -> Array:
         found = np.empty(len(u), bool)
-        parts = self.device.blocks(len(u))
-        self.device.map(lambda part: _linked(self.rows, u[part], v[part], found[part]), parts)
+        parts, rows = self.device.blocks(len(u)), (self.rows, self.reversed.rows)
+        self.device.map(lambda part: _linked(*rows, u[part], v[part], found[part]), parts)
         return found
 
     def overlaps(self, similarities: Sequence[Similarity]) -> PairFunction:
@@ -77,8 +78,9 @@ class CpuBackend(Backend):
 
 
 @kernel
-def _linked(rows: Rows, u: Array, v: Array, found: Array) -> None:
+def _linked(outgoing: Rows, incoming: Rows, u: Array, v: Array, found: Array) -> None:
     for i in range(len(u)):
-        shorter, other = row(rows, max(u[i], v[i])), min(u[i], v[i])
+        shorter = row(outgoing, u[i]) if u[i] > v[i] else row(incoming, v[i])
+        other = min(u[i], v[i])
         place = first_from(shorter, other)
         found[i] = place < len(shorter) and shorter[place] == other

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpulp.backends.adjacency import Adjacency, Array
+from gpulp.backends.adjacency import Adjacency, Array, Links
 from gpulp.backends.backend import Backend
 from gpulp.backends.cpu import limits, threads
 from gpulp.backends.device import Device, Finder, Item, Result
@@ -25,10 +25,10 @@ class CpuDevice(Device):
 
         return scipy.sparse
 
-    def kernels(self, adjacency: Adjacency) -> Backend:
+    def kernels(self, links: Links) -> Backend:
         from gpulp.backends.cpu.backend import CpuBackend
 
-        return CpuBackend(self, adjacency)
+        return CpuBackend(self, links)
 
     def upload(self, array: Array) -> Array:
         return array if isinstance(array, np.ndarray) else np.asarray(_fetched(array))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpulp.backends.adjacency import Adjacency, Array
+from gpulp.backends.adjacency import Array, Links
 from gpulp.backends.backend import Backend
 from gpulp.backends.cuda import driver, sources
 from gpulp.backends.cuda.backend import CudaBackend
@@ -29,8 +29,8 @@ class CudaDevice(Device):
     def sparse(self) -> Any:
         return self._sparse
 
-    def kernels(self, adjacency: Adjacency) -> Backend:
-        return CudaBackend(self, adjacency)
+    def kernels(self, links: Links) -> Backend:
+        return CudaBackend(self, links)
 
     def activate(self) -> AbstractContextManager[object]:
         return self.xp.cuda.Device(self.ordinal)
