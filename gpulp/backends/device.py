@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from gpulp.backends.adjacency import MAX_EDGES, Adjacency, Array, Links, key_ends, pair_keys
+from gpulp.backends import building
+from gpulp.backends.adjacency import Adjacency, Array, Links
+from gpulp.backends.building import Edges, Merged
 from gpulp.config import config_context, current_config
-from gpulp.errors import InputError
 from gpulp.progress import Progress
 
 if TYPE_CHECKING:
@@ -165,30 +166,19 @@ class Device(ABC):
 
         return find
 
-    def build(self, u: Array, v: Array, n_nodes: int) -> tuple[Adjacency, Array, int]:
-        """Make the simple graph of edges between int32 ids, renumbered by rank.
+    def merge(self, rows: Edges) -> Merged:
+        """Drop the self-loops and join the repeats. It may overwrite the ids of `rows`.
 
-        Returns the graph, each old id's rank, and the number of self-loops dropped.
+        Weights are added from the least, so the order of the rows does not change the last bit.
         """
-        xp = self.xp
-        keep = u != v
-        u, v = u[keep], v[keep]
-        low, high = key_ends(self.distinct(pair_keys(xp, u, v)))
-        ranks, indptr = self.rank(self.count(low, n_nodes) + self.count(high, n_nodes))
-        low, high = ranks[low].astype(np.int64), ranks[high].astype(np.int64)
-        keys = xp.sort(xp.concatenate([low << 32 | high, high << 32 | low]))
-        indices = (keys & 0xFFFFFFFF).astype(np.int32)
-        return Adjacency(indptr, indices), ranks, len(keep) - len(u)
+        return building.merge(self, rows)
 
-    def rank(self, degrees: Array) -> tuple[Array, Array]:
-        """Each node's place by falling degree, then id; and the row offsets in that order."""
-        xp, n_nodes = self.xp, len(degrees)
-        degrees = degrees.astype(np.int64)
-        if (n_edges := int(degrees.sum()) // 2) > MAX_EDGES:
-            raise InputError(f"the graph has {n_edges:,} edges; the limit is {MAX_EDGES:,}")
-        keys = xp.sort(-degrees << 32 | xp.arange(n_nodes))
-        ranks = xp.empty(n_nodes, np.int32)
-        ranks[keys & 0xFFFFFFFF] = xp.arange(n_nodes, dtype=np.int32)
-        indptr = xp.zeros(n_nodes + 1, np.int32)
-        indptr[1:] = xp.cumsum(-(keys >> 32))
-        return ranks, indptr
+    def lay_out(self, edges: Edges) -> tuple[Links, Array]:
+        """The graph of distinct edges, and each old id's rank. It may overwrite the old ids."""
+        return building.lay_out(self, edges)
+
+    def build(self, u: Array, v: Array, n_nodes: int) -> tuple[Adjacency, Array, int]:
+        """`merge` and `lay_out` for a plain graph: its rows, the ranks and the self-loops."""
+        edges, loops, _ = self.merge(Edges(u, v, n_nodes))
+        links, ranks = self.lay_out(edges)
+        return links.outgoing, ranks, loops

@@ -1,7 +1,8 @@
 """The edges and nodes of sparse matrices, and of other libraries' graphs."""
 
+import copy
 import numbers
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,19 +13,73 @@ from gpulp.errors import InputError, check_integer, closest, shown
 from gpulp.graph import columns
 from gpulp.graph.columns import Column
 from gpulp.graph.frames import from_frame
-from gpulp.graph.pairs import Pairs
+from gpulp.graph.pairs import Pairs, weight_name
+from gpulp.graph.sides import SIDES
 
 # Peak bytes for each node while a graph is built.
 BYTES_PER_NODE = 64
 
 
 class Whole(NamedTuple):
-    """A graph that knows its nodes, those without edges too."""
+    """Edges, and what their source knows besides."""
 
     edges: Pairs
-    nodes: Any  # labels, or a count
+    # Those without edges too: labels or a count, or with sides a dictionary of two of these.
+    nodes: Any = None
     # Whether the source holds edges in both directions by nature, which is not worth a report.
     mirrored: bool = False
+    # Whether it is a directed graph object, and so needs no `directed=True`.
+    directed: bool = False
+    # Which rows stand for an edge in both directions: all, none or a mask.
+    two_way: Any = False
+
+    def sided(self, is_right: Sequence[Any] | None, mark: str) -> "Whole":
+        """With each edge from left to right, where each of `nodes` has its side as `mark`."""
+        if is_right is None or not all(side in (0, 1) for side in is_right):
+            raise InputError(
+                f"bipartite=True needs {mark} to be 0 (left) or 1 (right) at every node; set it, "
+                "or pass the edges as rows of (left, right)"
+            )
+        side_of = dict(zip(columns.as_list(node_column(self.nodes)), is_right, strict=True))
+        rows = list(zip(*map(columns.as_list, (self.edges.first, self.edges.second)), strict=True))
+        for row, (u, v) in enumerate(rows):
+            if side_of[u] == side_of[v]:
+                raise InputError(f"{self.edges.place(row, 'edges')} has both ends on one side")
+            rows[row] = (v, u) if side_of[u] else (u, v)
+        edges = copy.copy(self.edges)
+        edges.first, edges.second = _ends(rows)
+        nodes = {
+            name: [node for node, side in side_of.items() if side == end]
+            for end, name in enumerate(SIDES)
+        }
+        return self._replace(edges=edges, nodes=nodes)
+
+
+class MatrixEntries(Pairs):
+    """The entries of a sparse matrix that are not 0. Its rows are numbered from `first_id`."""
+
+    def __init__(self, matrix: Any, first_id: int) -> None:
+        entries = matrix.tocoo()
+        home = device_holding(entries.data)
+        with home.activate():
+            if bool((entries.data != entries.data).any()):
+                raise InputError("the matrix holds NaN; an entry must be 0 or mark an edge")
+            present = entries.data != 0
+            ends = [end[present].astype(np.int64) for end in (entries.row, entries.col)]
+            first, second = (end + first_id if first_id else end for end in ends)
+        super().__init__(first, second, home)
+        self._data, self._present = entries.data, present
+
+    def attribute(self, name: Hashable, option: str) -> Any:
+        remedy = "; weight=True takes its values" if option == "weight" else ""
+        raise InputError(f"{option}={shown(name)} names a column, and a matrix has none{remedy}")
+
+    def own_weights(self, option: str) -> Any:
+        with self.home.activate():
+            return self._data[self._present]
+
+    def place(self, row: int, what: str) -> str:
+        return f"entry {columns.label_at(self.first, row), columns.label_at(self.second, row)}"
 
 
 class AttributedEdges(Pairs):
@@ -41,37 +96,60 @@ class AttributedEdges(Pairs):
             raise InputError(f"{option}: the edges have no attribute {shown(name)}{hint}")
         return [row.get(name) for row in rows]
 
+    def own_weights(self, option: str) -> Any:
+        rows = self._attributes()
+        names = sorted(set().union(*rows), key=str) if rows else ["weight"]
+        name = weight_name(names, option)
+        return [row.get(name) for row in rows]
+
     def place(self, row: int, what: str) -> str:
         ends = columns.label_at(self.first, row), columns.label_at(self.second, row)
         return f"edge {shown(ends)}"
 
 
-def as_whole(value: Any) -> Whole | None:
+def as_whole(value: Any, bipartite: bool) -> Whole | None:
     """None for anything but a matrix or a graph."""
     if isinstance(value, Whole):
         return value
     if hasattr(value, "nnz") and hasattr(value, "tocoo"):
-        return Whole(matrix_entries(value), value.shape[0], mirrored=True)
-    for library, read, remedy in (
-        ("networkx", _from_networkx, "graph.to_undirected()"),
-        ("igraph", _from_igraph, "graph.as_undirected()"),
-        ("cugraph", _from_cugraph, "graph.to_undirected()"),
-    ):
+        return from_matrix(value, bipartite)
+    readers = {"networkx": _from_networkx, "igraph": _from_igraph, "cugraph": _from_cugraph}
+    for library, read in readers.items():
         if columns.is_instance(value, library, "Graph"):
-            if value.is_directed():
-                raise InputError(f"gpulp's graphs are undirected and this is not; pass {remedy}")
-            return read(value)
+            whole, directed = read(value, bipartite), bool(value.is_directed())
+            return whole._replace(directed=directed, two_way=not directed)
     return None
 
 
-def _from_networkx(graph: Any) -> Whole:
-    edges = list(graph.edges())
-    first, second = (columns.from_list([edge[end] for edge in edges], "edges") for end in (0, 1))
+def from_matrix(matrix: Any, bipartite: bool, first_id: int = 0) -> Whole:
+    """With sides, the rows are the left and the columns the right."""
+    shape = matrix.shape
+    if len(shape) != 2 or (shape[0] != shape[1] and not bipartite):
+        remedy = "; if rows and columns are two kinds of node, pass bipartite=True"
+        raise InputError(
+            f"an adjacency matrix must be square, not of shape {shape}{remedy * (len(shape) == 2)}"
+        )
+    sides = [node_column(count) + first_id for count in shape[: 1 + bipartite]]
+    nodes = dict(zip(SIDES, sides, strict=True)) if bipartite else sides[0]
+    return Whole(MatrixEntries(matrix, first_id), nodes, mirrored=True)
+
+
+def _ends(rows: list[Any]) -> tuple[Column, Column]:
+    first, second = (columns.from_list([row[end] for row in rows], "edges") for end in (0, 1))
+    return first, second
+
+
+def _from_networkx(graph: Any, bipartite: bool) -> Whole:
+    first, second = _ends(list(graph.edges()))
     rows = AttributedEdges(first, second, lambda: [data for *_, data in graph.edges(data=True)])
-    return Whole(rows, list(graph))
+    whole = Whole(rows, list(graph))
+    if not bipartite:
+        return whole
+    sides = [side for _, side in graph.nodes(data="bipartite")]
+    return whole.sided(sides, "the attribute 'bipartite'")
 
 
-def _from_igraph(graph: Any) -> Whole:
+def _from_igraph(graph: Any, bipartite: bool) -> Whole:
     """Vertices go by their `name` attribute if they have one, and otherwise by number."""
     first, second = np.array(graph.get_edgelist(), np.int64).reshape(-1, 2).T
     nodes = graph.vcount()
@@ -83,10 +161,16 @@ def _from_igraph(graph: Any) -> Whole:
             columns.from_list([nodes[vertex] for vertex in end.tolist()], "edges")
             for end in (first, second)
         )
-    return Whole(AttributedEdges(first, second, lambda: [e.attributes() for e in graph.es]), nodes)
+    rows = AttributedEdges(first, second, lambda: [edge.attributes() for edge in graph.es])
+    if not bipartite:
+        return Whole(rows, nodes)
+    sides = graph.vs["type"] if "type" in graph.vs.attributes() else None
+    return Whole(rows, nodes).sided(sides, "the attribute 'type'")
 
 
-def _from_cugraph(graph: Any) -> Whole:
+def _from_cugraph(graph: Any, bipartite: bool) -> Whole:
+    if bipartite:
+        raise InputError("a cuGraph graph has no sides; pass a frame of (left, right) rows instead")
     frame = graph.view_edge_list()
     ends = [graph.source_columns, graph.destination_columns]
     source, target = (end[0] if isinstance(end, list) and len(end) == 1 else end for end in ends)
@@ -96,7 +180,7 @@ def _from_cugraph(graph: Any) -> Whole:
         source, target = "src", "dst"
     if (edges := from_frame(frame, source, target, "edges")) is None:
         raise InputError("this graph is spread over several GPUs, and gpulp needs it on one")
-    return Whole(edges, graph.nodes(), mirrored=True)
+    return Whole(edges, graph.nodes())
 
 
 def node_column(nodes: Any) -> Column:
@@ -109,16 +193,3 @@ def node_column(nodes: Any) -> Column:
     if count * BYTES_PER_NODE > (free := choose_device("cpu").free_bytes()):
         raise InputError(f"{count:,} nodes do not fit in the {free / 2**30:.1f} GiB that are free")
     return np.arange(count)
-
-
-def matrix_entries(matrix: Any) -> Pairs:
-    if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"an adjacency matrix must be square, not of shape {matrix.shape}")
-    entries = matrix.tocoo()
-    home = device_holding(entries.data)
-    with home.activate():
-        if bool((entries.data != entries.data).any()):
-            raise InputError("the adjacency matrix holds NaN; an entry must be 0 or mark an edge")
-        present = entries.data != 0
-        ends = (end[present].astype(np.int64) for end in (entries.row, entries.col))
-        return Pairs(next(ends), next(ends), home)

@@ -7,7 +7,7 @@ from typing import Any
 from gpulp.backends import Array, device_holding
 from gpulp.errors import InputError
 from gpulp.graph import columns
-from gpulp.graph.pairs import Pairs, choose_columns, find_column
+from gpulp.graph.pairs import Pairs, choose_columns, find_column, weight_name
 
 
 class IndexedFrame(Pairs):
@@ -32,6 +32,9 @@ class IndexedFrame(Pairs):
     def attribute(self, name: Hashable, option: str) -> Any:
         return self._frame.iloc[:, find_column(list(self._frame.columns), name, self._what)]
 
+    def own_weights(self, option: str) -> Any:
+        return self.attribute(weight_name(list(self._frame.columns), option), option)
+
 
 class ColumnarFrame(Pairs):
     """A Polars frame or an Arrow table, through Narwhals."""
@@ -52,6 +55,9 @@ class ColumnarFrame(Pairs):
 
     def attribute(self, name: Hashable, option: str) -> Any:
         return self._frame[:, find_column(self._frame.columns, name, self._what)].to_native()
+
+    def own_weights(self, option: str) -> Any:
+        return self.attribute(weight_name(list(self._frame.columns), option), option)
 
 
 def from_frame(rows: Any, source: Hashable, target: Hashable, what: str) -> Pairs | None:

@@ -5,48 +5,65 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gpulp.backends import Adjacency, Array, Backend, Device, Links, choose_device
-from gpulp.backends.adjacency import key_ends, pair_keys
+from gpulp.backends import Array, Backend, choose_device
+from gpulp.backends.adjacency import arc_keys, key_ends, pair_keys
+from gpulp.backends.building import Edges
 from gpulp.config import current_config
 from gpulp.errors import InputError
-from gpulp.graph import columns, foreign, times
+from gpulp.graph import building, columns, exports, pickling
 from gpulp.graph.cache import Cache
-from gpulp.graph.labels import Labels, collect
-from gpulp.graph.tables import Pairs, read_pairs
+from gpulp.graph.contents import Contents, Tidying
+from gpulp.graph.labels import Labels
+from gpulp.graph.pairs import Pairs
 
 Value = TypeVar("Value")
 
-PICKLE_VERSION = 1
-
 
 class Graph:
-    """A simple undirected graph with any hashable labels.
+    """A graph with any hashable labels, and if asked for with weights, direction or two sides.
 
-    Self-loops are dropped, and repeated or reversed edges are merged. The order of the edges
-    changes no result.
+    Self-loops are dropped, and repeated edges are merged. The order of the edges changes no result.
 
     Parameters
     ----------
     edges
         Rows of two labels: an (m, 2) array, an iterable of pairs or a frame. Or a square sparse
-        matrix, whose non-zero entries are edges between the nodes 0..n-1. Or an undirected
-        NetworkX, igraph or cuGraph graph.
+        matrix, whose non-zero entries are edges between the nodes 0..n-1. Or a NetworkX, igraph or
+        cuGraph graph.
     source, target
         A frame's two columns of labels. The default is the columns with those names or others as
         plain, such as "from" and "to", or else the first two that are not weights or times.
     nodes
-        More labels, which need have no edges; or a count n, for the labels 0..n-1.
+        More labels, which need have no edges; or a count n, for the labels 0..n-1. With two sides,
+        (side, label) keys, or a dictionary such as {"left": labels, "right": count}.
+    weight
+        A column, an edge attribute or a number for each row. True takes a matrix's values, or what
+        is named "weight". Repeated rows add up, unless every row also appears reversed.
+    min_weight
+        Drop the edges whose merged weight is below this. Without `weight`, the weights are found
+        as for `weight=True` and serve only for that.
     time
         When each row's edge appeared: a column, an edge attribute, or a number or date for each
         row. An edge that is repeated takes its earliest time.
+    directed
+        Whether (u, v) and (v, u) are different edges. By default they are only where `edges` is
+        another library's directed graph.
+    bipartite
+        Whether the two columns, or a matrix's rows and columns, are separate sets of labels: the
+        "left" side and the "right".
     device
         "cpu", "cuda", "cuda:1" or "auto", which follows GPULP_DEVICE if that is set, and otherwise
         takes a working GPU for 250,000 edges or more.
 
     Examples
     --------
-    >>> Graph([("ann", "bob"), ("bob", "cy"), ("cy", "bob")], device="cpu")
+    >>> rows = [("ann", "bob"), ("bob", "cy"), ("cy", "bob")]
+    >>> Graph(rows, device="cpu")
     Graph(3 nodes, 2 edges, on cpu; 1 repeated edge merged)
+    >>> Graph(rows, weight=[1, 2, 3], device="cpu")
+    Graph(3 nodes, 2 weighted edges, on cpu; 1 repeated edge added up)
+    >>> Graph(rows, bipartite=True, device="cpu")
+    Graph(3 left and 2 right nodes, 3 edges, on cpu)
     """
 
     def __init__(
@@ -56,50 +73,47 @@ class Graph:
         source: Hashable = None,
         target: Hashable = None,
         nodes: Any = None,
+        weight: Any = None,
+        min_weight: float | None = None,
         time: Any = None,
+        directed: bool | None = None,
+        bipartite: bool = False,
         device: str = "auto",
     ) -> None:
-        extra = [] if nodes is None else [foreign.node_column(nodes)]
-        if whole := foreign.as_whole(edges):
-            edges = whole.edges
-            extra.append(foreign.node_column(whole.nodes))
-            if source is not None or target is not None:
-                raise InputError("source= and target= name columns, and a matrix or graph has none")
-        pairs = read_pairs(edges, "edges", source, target)
-        when = None if time is None else times.row_times(pairs, time)
-        stays = device == "auto" and pairs.home.xp is not np
-        chosen = pairs.home if stays else choose_device(device, len(pairs))
-        with chosen.activate():
-            labels, u, v = collect(chosen, [pairs.first, pairs.second, *extra])
-            self._build(labels, u, v, when)
-        if whole and whole.mirrored:
-            self._repeats = 0
+        options = building.Options(nodes, weight, min_weight, time, directed, bipartite, device)
+        self._hold(building.from_input(edges, source, target, options))
 
-    def _build(self, labels: Labels, u: Array, v: Array, when: np.ndarray | None) -> None:
-        """Become the graph of the edges between positions in `labels`, overwriting u and v."""
-        device, n_rows = labels.device, len(u)
-        ends = [] if when is None else [device.download(end).copy() for end in (u, v)]
-        adjacency, ranks, loops = device.build(u, v, len(labels.values))
-        if when is not None:
-            ids = device.download(ranks)
-            when = times.first_appearances(ids[ends[0]], ids[ends[1]], when)
-        repeats = n_rows - loops - len(adjacency.indices) // 2
-        self._assemble(Labels.of_values(device, labels.values, ranks), adjacency, when)
-        self._loops, self._repeats = loops, repeats
-
-    def _assemble(self, labels: Labels, adjacency: Adjacency, when: np.ndarray | None) -> None:
-        self._labels, self._adjacency, self._times = labels, adjacency, when
-        if when is not None:
-            when.flags.writeable = False
+    def _hold(self, contents: Contents) -> None:
+        self._contents, self._labels, self._links = contents, contents.labels, contents.links
+        if contents.times is not None:
+            contents.times.flags.writeable = False
         self.clear_cache()
+
+    @staticmethod
+    def _holding(contents: Contents) -> "Graph":
+        graph = object.__new__(Graph)
+        graph._hold(contents)
+        return graph
 
     @property
     def n_nodes(self) -> int:
-        return len(self._adjacency.indptr) - 1
+        return len(self._links.outgoing.indptr) - 1
 
     @property
     def n_edges(self) -> int:
-        return len(self._adjacency.indices) // 2
+        return len(self._links.outgoing.indices) // (1 if self.is_directed else 2)
+
+    @property
+    def is_weighted(self) -> bool:
+        return self._links.weights is not None
+
+    @property
+    def is_directed(self) -> bool:
+        return self._links.incoming is not None
+
+    @property
+    def is_bipartite(self) -> bool:
+        return self._links.is_left is not None
 
     @property
     def device(self) -> str:
@@ -107,7 +121,10 @@ class Graph:
 
     @property
     def nodes(self) -> Any:
-        """The labels as a pandas Index, sorted where they sort. Node arrays follow this order."""
+        """The labels as a pandas Index, sorted where they sort. Node arrays follow this order.
+
+        With two sides it is a MultiIndex of (side, label), the left side first.
+        """
         return self._labels.at(slice(None))
 
     @property
@@ -115,54 +132,71 @@ class Graph:
         """Each edge once, as an (m, 2) array of labels in the order of `nodes`."""
         device = self._labels.device
         with device.activate():
-            keys = device.download(device.xp.sort(pair_keys(device.xp, *self._edge_positions())))
-        return self.nodes.to_numpy()[np.stack(key_ends(keys), axis=1)]
+            keys = device.download(device.xp.sort(self._edge_keys()))
+        return self._labels.rows_at(*key_ends(keys))
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        """The weight of each of `edges`, or None if the graph has no weights."""
+        device = self._labels.device
+        with device.activate():
+            if (weights := self.backend.edge_weights()) is None:
+                return None
+            return device.download(weights[device.xp.argsort(self._edge_keys())])
 
     @property
     def degrees(self) -> Array:
-        """Each node's degree, as a float64 array of `xp` in the order of `nodes`."""
+        """Each node's edges, in plus out, as a float64 array of `xp` in the order of `nodes`."""
         with self._labels.device.activate():
             return self.by_label(self.backend.degrees)
+
+    @property
+    def strengths(self) -> Array:
+        """As `degrees`, but each edge counts by its weight."""
+        with self._labels.device.activate():
+            return self.by_label(self.backend.strengths)
+
+    @property
+    def out_strengths(self) -> Array:
+        """As `strengths`, for the edges that leave each node. Without direction, all do."""
+        with self._labels.device.activate():
+            return self.by_label(self.backend.row_sums)
+
+    @property
+    def in_strengths(self) -> Array:
+        """As `strengths`, for the edges that reach each node. Without direction, all do."""
+        with self._labels.device.activate():
+            return self.by_label(self.backend.reversed.row_sums)
 
     @property
     def xp(self) -> Any:
         """The array module of the graph's device: NumPy or CuPy."""
         return self._labels.device.xp
 
+    def unweighted(self) -> "Graph":
+        """The same edges without their weights."""
+        if not self.is_weighted:
+            return self
+        links = self._links._replace(weights=None, incoming_weights=None)
+        return self._holding(self._contents._replace(links=links))
+
     def to(self, device: str) -> "Graph":
         """The same graph on another device."""
         chosen = choose_device(device, self.n_edges)
         if chosen is self._labels.device:
             return self
-        graph = object.__new__(Graph)
-        graph._restore(self.__getstate__(), chosen)
-        return graph
+        return self._holding(pickling.restored(self.__getstate__(), chosen))
 
     def to_scipy(self) -> Any:
-        """The symmetric adjacency matrix as a CSR array of ones, in the order of `nodes`."""
-        import scipy.sparse
-
-        download = self._labels.device.download
-        indptr, indices = map(download, self._adjacency)
-        with self._labels.device.activate():
-            positions = download(self._labels.positions)
-        by_rank = scipy.sparse.csr_array(
-            (np.ones(len(indices)), positions[indices], indptr), (self.n_nodes, self.n_nodes)
-        )
-        return by_rank[download(self._labels.ids)].sorted_indices()
+        """The adjacency matrix as a square CSR array of weights or 1s, in the order of `nodes`."""
+        return exports.to_scipy(self._contents)
 
     def to_networkx(self) -> Any:
-        """A `networkx.Graph` with the same labels. Times become the edge attribute "time"."""
-        import networkx
+        """A `networkx.Graph` or `DiGraph` of `nodes`.
 
-        graph = networkx.empty_graph(self.nodes.tolist())
-        with self._labels.device.activate():
-            u, v = (self._labels.of(end).tolist() for end in self.backend.edges())
-        if self._times is None:
-            graph.add_edges_from(zip(u, v, strict=True))
-        else:
-            graph.add_weighted_edges_from(zip(u, v, self._times, strict=True), "time")
-        return graph
+        Where they apply, edges have the attributes "weight" and "time", and nodes "bipartite".
+        """
+        return exports.to_networkx(self._contents, self.backend)
 
     def clear_cache(self) -> None:
         """Forget centralities and all else that was derived from the graph."""
@@ -172,50 +206,16 @@ class Graph:
     @property
     def summary(self) -> str:
         """What the graph holds, and what was left out of it."""
-        text = (
-            f"{_counted(self.n_nodes, 'node')}, {_counted(self.n_edges, 'edge')}, on {self.device}"
-        )
-        if self._loops:
-            text += f"; {_counted(self._loops, 'self-loop')} dropped"
-        if self._repeats:
-            text += f"; {_counted(self._repeats, 'repeated edge')} merged"
-        return text
+        return self._contents.summary()
 
     def __repr__(self) -> str:
         return f"Graph({self.summary})"
 
     def __getstate__(self) -> dict[str, Any]:
-        """Holds none of gpulp's own classes, so that later releases are free to move them."""
-        download = self._labels.device.download
-        return {
-            "version": PICKLE_VERSION,
-            "device": self.device,
-            "labels": self._labels.values,
-            "ids": download(self._labels.ids),
-            "indptr": download(self._adjacency.indptr),
-            "indices": download(self._adjacency.indices),
-            "times": self._times,
-            "loops": self._loops,
-            "repeats": self._repeats,
-        }
+        return pickling.state_of(self._contents)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] > PICKLE_VERSION:
-            raise InputError("this graph was pickled by a newer gpulp; upgrade to open it")
-        try:
-            device = choose_device(state["device"])
-        except InputError:  # A graph from a GPU still opens on a machine without one.
-            device = choose_device("cpu")
-        self._restore(state, device)
-
-    def _restore(self, state: dict[str, Any], device: Device) -> None:
-        with device.activate():
-            ids, indptr, indices = (
-                device.upload(state[key]) for key in ("ids", "indptr", "indices")
-            )
-        labels = Labels.of_values(device, state["labels"], ids)
-        self._assemble(labels, Adjacency(indptr, indices), state["times"])
-        self._loops, self._repeats = state["loops"], state["repeats"]
+        self._hold(pickling.opened(state))
 
     # What follows is for gpulp's other packages. Ids and backend arrays are by rank.
 
@@ -227,32 +227,35 @@ class Graph:
     def backend(self) -> Backend:
         kernels = current_config().kernels
         if kernels not in self._backends:
-            device, links = self._labels.device, Links(self._adjacency)
+            device, links = self._labels.device, self._links
             self._backends[kernels] = device.kernels(links) if kernels else Backend(device, links)
         return self._backends[kernels]
 
     @property
-    def dropped(self) -> tuple[int, int]:
-        """How many rows of the input were self-loops, and how many were repeats."""
-        return self._loops, self._repeats
+    def tidying(self) -> Tidying:
+        """What was left out of the input or merged."""
+        return self._contents.tidying
 
     @property
     def edge_times(self) -> np.ndarray | None:
         """When each of `backend.edges()` first appeared, on the host. None without `time=`."""
-        return self._times
+        return self._contents.times
 
     def keeping(self, mask: np.ndarray) -> "Graph":
         """The same nodes with those of `backend.edges()` that a host mask marks, ranked anew."""
-        device, kept = self._labels.device, np.flatnonzero(mask)
-        graph = object.__new__(Graph)
+        device, kept, times = self._labels.device, np.flatnonzero(mask), self.edge_times
         with device.activate():
-            ends = self.cached("edge positions", self._edge_positions)
-            u, v = (end[device.upload(kept)] for end in ends)
-            graph._build(self._labels, u, v, None if self._times is None else self._times[kept])
-        return graph
+            u, v = self.cached("edge positions", self._edge_positions)
+            edges = Edges(u, v, self.n_nodes, self.backend.edge_weights(), self.is_directed)
+            edges, times = edges.where(device.upload(kept)), None if times is None else times[kept]
+            return self._holding(building.from_distinct(self._labels, edges, times))
 
     def _edge_positions(self) -> Array:
         return self.xp.stack([self._labels.positions[end] for end in self.backend.edges()])
+
+    def _edge_keys(self) -> Array:
+        u, v = self._edge_positions()
+        return arc_keys(u, v) if self.is_directed else pair_keys(self.xp, u, v)
 
     def cached(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """A derived value, computed once while it fits the budget. It must not be changed."""
@@ -269,13 +272,19 @@ class Graph:
     def absent(self, pairs: Pairs, row: int, what: str) -> str:
         """Name the label that the graph lacks in one row of `pairs`."""
         first, second = pairs.first[row : row + 1], pairs.second[row : row + 1]
-        u, _, _ = self._labels.find(first, second)
-        label = columns.label_at(first if int(u[0]) < 0 else second, 0)
-        return f"{pairs.place(row, what)}: {self._labels.describe_absent(label)}"
+        end = int(int(self._labels.find(first, second)[0][0]) >= 0)
+        label = columns.label_at(second if end else first, 0)
+        return f"{pairs.place(row, what)}: {self._labels.describe_absent(label, end)}"
 
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    def node_ids(self, labels: Any, what: str, end: int = 0) -> Array:
+        """The ids of some nodes that are to be sources (0) or targets (1)."""
+        column = columns.from_any(labels, what)
+        ids = self._labels.find_end(column, end)
+        if len(ids) and int(ids.min()) < 0:
+            row = int((ids < 0).argmax())
+            cause = self._labels.describe_absent(columns.label_at(column, row), end)
+            raise InputError(f"{what} row {row}: {cause}")
+        return ids
 
 
 def check_graph(graph: Any) -> None:

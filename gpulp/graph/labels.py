@@ -27,10 +27,10 @@ class Labels(ABC):
     """The distinct labels of a graph in sorted order, and the id of each."""
 
     def __init__(self, device: Device, values: Any, ids: Array | None = None) -> None:
-        if len(values) > MAX_NODES:
-            raise InputError(f"the graph has {len(values):,} nodes; the limit is {MAX_NODES:,}")
+        if (count := len(values if ids is None else ids)) > MAX_NODES:
+            raise InputError(f"the graph has {count:,} nodes; the limit is {MAX_NODES:,}")
         self.device, self.values = device, values
-        self.ids = device.xp.arange(len(values), dtype=np.int32) if ids is None else ids
+        self.ids = device.xp.arange(count, dtype=np.int32) if ids is None else ids
 
     @abstractmethod
     def find(self, first: Column, second: Column) -> tuple[Array, Array, bool]:
@@ -41,19 +41,45 @@ class Labels(ABC):
         """The labels at some positions, as a pandas Index."""
 
     def of(self, ids: Array) -> Any:
-        """The labels of some node ids, as a pandas Index."""
-        return self.at(self.device.download(self.positions.take(ids)))
+        """Some node ids as they stand in `Graph.nodes`, as a pandas Index."""
+        return self.at(self._host_positions(ids))
 
-    @staticmethod
-    def of_values(device: Device, values: Any, ids: Array) -> "Labels":
-        kind = (
-            IntegerLabels
-            if is_integers(values)
-            else TextLabels
-            if is_text(values)
-            else ObjectLabels
-        )
-        return kind(device, values, ids)
+    def bare(self, ids: Array) -> Any:
+        """The labels of some node ids without their sides, as a pandas Index."""
+        return self.of(ids)
+
+    def ends(self, u: Array, v: Array) -> tuple[Any, Any]:
+        """The two columns of bare labels of some oriented pairs of ids."""
+        return self.bare(u), self.bare(v)
+
+    def rows_at(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """An (m, 2) array of the bare labels at some oriented pairs of positions."""
+        return self.at(slice(None)).to_numpy()[np.stack([first, second], axis=1)]
+
+    def side(self, end: int) -> "Labels":
+        """The labels that the first (0) or the second (1) end of a pair is looked up in."""
+        return self
+
+    def find_end(self, column: Column, end: int) -> Array:
+        """The ids of nodes that are to be sources (0) or targets (1), and -1 for any other."""
+        half = (
+            len(column) // 2
+        )  # `find` takes two columns of one length, so the halves may overlap.
+        if not half:
+            return self.find(column, column)[0]
+        u, v, _ = self.find(column[: len(column) - half], column[half:])
+        return self.device.xp.concatenate([u[:half], v])
+
+    def renumbered(self, ids: Array) -> "Labels":
+        return type(self)(self.device, self.values, ids)
+
+    @property
+    def is_left(self) -> Array | None:
+        """Which ids are on the left side, if there are sides."""
+        return None
+
+    def _host_positions(self, ids: Array) -> np.ndarray:
+        return self.device.download(self.positions.take(ids))
 
     @cached_property
     def positions(self) -> Array:
@@ -62,8 +88,11 @@ class Labels(ABC):
         positions[self.ids] = self.device.xp.arange(len(self.ids), dtype=np.int32)
         return positions
 
-    def describe_absent(self, label: Any) -> str:
+    def describe_absent(self, label: Any, end: int = 0) -> str:
         """Say that a label is not in the graph, naming one that it may be a slip for."""
+        return f"node {shown(label)} is not in the graph{self.hint(label)}"
+
+    def hint(self, label: Any) -> str:
         known = self.at(slice(None))
         text = str(label).strip()
         if len(known) > MAX_HINTS:
@@ -72,10 +101,8 @@ class Labels(ABC):
             ]
         by_text = {str(node): node for node in known.tolist()}
         if text in by_text:
-            hint = f" (closest: {shown(by_text[text])})"
-        else:
-            hint = closest(text, (node for node in by_text.values() if isinstance(node, str)))
-        return f"node {shown(label)} is not in the graph{hint}"
+            return f" (closest: {shown(by_text[text])})"
+        return closest(text, (node for node in by_text.values() if isinstance(node, str)))
 
     def _find_objects(self, column: Column) -> Array:
         found = map(self._dictionary.get, as_list(column), repeat(-1))
@@ -149,19 +176,27 @@ class TextLabels(Labels):
         return u, v, all(positions.min() >= 0 for positions in found)
 
 
-def collect(device: Device, columns: Sequence[Column]) -> tuple[Labels, Array, Array]:
-    """The labels that occur in some columns, and the positions of those in the first two."""
+def labels_of(device: Device, values: Column, ids: Array) -> Labels:
+    kind = IntegerLabels if is_integers(values) else TextLabels if is_text(values) else ObjectLabels
+    return kind(device, values, ids)
+
+
+def collect(
+    device: Device, columns: Sequence[Column], n_ends: int = 2
+) -> tuple[Labels, Sequence[Array]]:
+    """The labels that occur in some columns, and the positions of those in the first one or two."""
     filled = [column for column in columns if len(column)]
     labels: Labels
     if all(map(is_integers, filled)):
         filled = [device.upload(column) for column in filled]
         labels = IntegerLabels(device, _distinct_integers(device, filled))
     elif all(map(is_text, filled)):
-        return _collect_text(device, filled, len(columns[0]))
+        return _collect_text(device, filled, (n_ends, len(columns[0])))
     else:
         labels = ObjectLabels(device, _sorted(set(chain.from_iterable(map(as_list, filled)))))
-    u, v, _ = labels.find(*columns[:2])
-    return labels, u, v
+    return labels, labels.find(*columns[:2])[:2] if n_ends == 2 else [
+        labels.find_end(columns[0], 0)
+    ]
 
 
 def _distinct_integers(device: Device, columns: list[Array]) -> np.ndarray:
@@ -185,8 +220,8 @@ def _bounds(values: Array) -> tuple[int, int]:
 
 
 def _collect_text(
-    device: Device, columns: list[Column], n_rows: int
-) -> tuple[Labels, Array, Array]:
+    device: Device, columns: list[Column], shape: tuple[int, int]
+) -> tuple[Labels, Sequence[Array]]:
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -197,8 +232,8 @@ def _collect_text(
     order = pc.sort_indices(encoded.dictionary)
     positions = np.empty(len(order), np.int32)
     positions[arrow.to_numpy(order)] = np.arange(len(order))
-    u, v = positions[arrow.to_numpy(encoded.indices)[: 2 * n_rows]].reshape(2, n_rows)
-    return TextLabels(device, encoded.dictionary.take(order)), device.upload(u), device.upload(v)
+    ends = positions[arrow.to_numpy(encoded.indices)[: shape[0] * shape[1]]].reshape(shape)
+    return TextLabels(device, encoded.dictionary.take(order)), list(map(device.upload, ends))
 
 
 def _sorted(labels: set[Any]) -> list[Any]:

@@ -7,7 +7,7 @@ from typing import Any
 from gpulp.backends import Array, Device
 from gpulp.backends.cpu.device import CPU
 from gpulp.errors import InputError, closest, shown
-from gpulp.graph.columns import Column
+from gpulp.graph.columns import Column, as_array
 
 # What the two ends of an edge are often called, the surest names first.
 END_NAMES = (
@@ -24,6 +24,7 @@ END_NAMES = (
 )
 # Columns that hold no labels: row numbers, and facts about an edge.
 OTHER_NAMES = re.compile(r"|unnamed: 0|index|row|weight|time(stamp)?|date(time)?|year|score|rating")
+PASS_WEIGHTS = "pass weight= with a number for each row"
 
 
 class Pairs:
@@ -45,6 +46,28 @@ class Pairs:
             f"{option}={shown(name)} names a column, and the edges have none; pass a value for "
             "each row"
         )
+
+    def values_for(self, given: Any, option: str) -> Any:
+        """What an option holds for each row: it names a column, or is the values themselves."""
+        is_name = isinstance(given, str) or not hasattr(given, "__iter__")
+        if isinstance(given, dict | set | frozenset):
+            raise InputError(
+                f"{option} must follow the rows' order, not be a {type(given).__name__}"
+            )
+        values = as_array(self.attribute(given, option) if is_name else given)
+        if getattr(values, "ndim", 1) != 1:
+            raise InputError(
+                f"{option} must be one value for each row, not of shape {values.shape}"
+            )
+        if not (hasattr(values, "dtype") or hasattr(values, "to_pandas")):
+            values = list(values)
+        if len(values) != len(self):
+            raise InputError(f"{option} has {len(values):,} values for {len(self):,} rows of edges")
+        return values
+
+    def own_weights(self, option: str) -> Any:
+        """The weights that the input itself marks as such, which `option` asked for."""
+        raise InputError(f"{option} needs weights, and these edges have none; {PASS_WEIGHTS}")
 
     def place(self, row: int, what: str) -> str:
         """Where the user will find a row."""
@@ -105,6 +128,17 @@ def find_column(names: Sequence[Hashable], name: Hashable, what: str) -> int:
         hint = closest(str(name), map(str, names))
         raise InputError(f"{what} has no column {shown(name)}{hint}; it has {shown(names, 200)}")
     return places[0]
+
+
+def weight_name(names: Sequence[Hashable], option: str) -> Hashable:
+    """Which of some columns or attributes is called the weight."""
+    for name in names:
+        if folded(name) in ("weight", "weights"):
+            return name
+    raise InputError(
+        f"{option} needs weights, and nothing among {shown(list(names), 200)} is named 'weight'; "
+        "give weight= the name of the one that holds them"
+    )
 
 
 def folded(name: Hashable) -> str:

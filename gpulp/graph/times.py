@@ -6,7 +6,7 @@ import numpy as np
 
 from gpulp.backends.cpu.device import CPU
 from gpulp.errors import InputError, shown
-from gpulp.graph import columns
+from gpulp.graph.columns import as_series
 from gpulp.graph.pairs import Pairs
 
 
@@ -14,10 +14,7 @@ def row_times(rows: Pairs, time: Any) -> np.ndarray:
     """A number or a date for each row, from the name of a column or from the values themselves."""
     import pandas as pd
 
-    is_name = isinstance(time, str) or not hasattr(time, "__iter__")
-    given = _as_series(rows.attribute(time, "time") if is_name else time)
-    if len(given) != len(rows):
-        raise InputError(f"time has {len(given):,} values for {len(rows):,} rows of edges")
+    given = as_series(rows.values_for(time, "time"))
     times = given if given.dtype.kind in "iufmM" else _parsed(given)
     if isinstance(times.dtype, pd.DatetimeTZDtype):
         times = times.dt.tz_convert(None)
@@ -36,28 +33,11 @@ def row_times(rows: Pairs, time: Any) -> np.ndarray:
     return times.to_numpy()
 
 
-def first_appearances(u: np.ndarray, v: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """The least time of each distinct edge between node ids, in the order of `Backend.edges`."""
-    rows = np.flatnonzero(u != v)
-    keys = (np.minimum(u, v).astype(np.int64) << 32 | np.maximum(u, v))[rows]
+def first_appearances(keys: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct keys in order, and the least time of each."""
     order = keys.argsort()
-    return np.minimum.reduceat(times[rows[order]], np.flatnonzero(CPU.run_starts(keys[order])))
-
-
-def _as_series(values: Any) -> Any:
-    import pandas as pd
-
-    values = columns.as_array(values)
-    if getattr(values, "ndim", 1) != 1:
-        raise InputError(f"time must be one value for each row, not of shape {values.shape}")
-    if hasattr(values, "to_pandas"):
-        values = values.to_pandas()
-    elif columns.is_array(values):
-        values = CPU.upload(values)
-    series = pd.Series(values if hasattr(values, "dtype") else list(values))
-    if isinstance(series.dtype, np.dtype | pd.DatetimeTZDtype):
-        return series
-    return series.astype(object).infer_objects()
+    starts = np.flatnonzero(CPU.run_starts(keys[order]))
+    return keys[order[starts]], np.minimum.reduceat(times[order], starts)
 
 
 def _parsed(given: Any) -> Any:

@@ -8,8 +8,7 @@ import numpy as np
 
 from gpulp.errors import InputError, closest, shown
 from gpulp.graph import arrow
-from gpulp.graph.foreign import Whole, matrix_entries, node_column
-from gpulp.graph.pairs import Pairs
+from gpulp.graph.foreign import from_matrix, node_column
 from gpulp.io.options import Options
 from gpulp.io.sources import Source
 from gpulp.io.table import GraphFile, Table, default_names
@@ -108,7 +107,5 @@ def _adjacency(matrix: Any, first_id: int, notes: list[str]) -> GraphFile:
 
     if hasattr(matrix, "check_format"):  # SciPy's C code trusts the indices that it is given.
         matrix.check_format()
-    entries = matrix_entries(scipy.sparse.coo_array(matrix))
-    edges = Pairs(entries.first + first_id, entries.second + first_id)
-    whole = Whole(edges, node_column(matrix.shape[0]) + first_id, mirrored=True)
+    whole = from_matrix(scipy.sparse.coo_array(matrix), False, first_id)
     return GraphFile(whole, [*notes, f"an adjacency matrix, with nodes numbered from {first_id}"])

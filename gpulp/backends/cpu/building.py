@@ -2,16 +2,17 @@
 
 Entries are dealt into buckets of consecutive rows, each as one integer that packs its row within
 the bucket and its column. A bucket fits the cache, and NumPy's vectorised sort orders it. One round
-merges repeats and finds the degrees; a second lays out both directions under the new ids.
+merges repeats; a second lays out the rows under the new ids. Weights are dealt beside their keys.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gpulp.backends.adjacency import Adjacency, Array
+from gpulp.backends.adjacency import Adjacency, Array, Links
+from gpulp.backends.building import MIRROR_TOLERANCE, Edges, Merged, rank, row_offsets
 from gpulp.backends.cpu.grouping import counts_to_cursors
-from gpulp.backends.cpu.jit import inlined, kernel
+from gpulp.backends.cpu.jit import compiled, inlined, kernel, span
 from gpulp.backends.device import Device
 
 BUCKET_BITS = 9
@@ -20,37 +21,84 @@ NARROW_BUCKET_BITS = 12
 # Each thread counts degrees in an array of its own.
 MAX_PARTS = 8
 
+# Which rows an edge (u, v) is entered in. A weight is negated where LOWER turns its edge around.
+FIRST, LOWER, BOTH = range(3)
+
 
 class Packing(NamedTuple):
     row_bits: int
     column_bits: int
 
 
-def build(device: Device, u: Array, v: Array, n_nodes: int) -> tuple[Adjacency, Array, int]:
-    """Implements `Device.build`, overwriting `u` and `v`."""
-    size = -(-len(u) // min(device.workers(), MAX_PARTS))
-    u, v = u.view(np.uint32), v.view(np.uint32)
-    packing = _packing(n_nodes)
-    keys, starts = _sorted_buckets(device, u, v, device.blocks(len(u), size), packing, False)
-    loops = len(u) - len(keys)
+class Buckets(NamedTuple):
+    keys: Array  # sorted within each bucket
+    weights: Array | None
+    starts: Array
 
-    def merge(buckets: slice) -> tuple[slice, Array]:
-        degrees = np.zeros(n_nodes, np.int32)
-        stop = _merge_repeats(keys, starts, buckets.start, buckets.stop, packing, u, v, degrees)
-        return slice(starts[buckets.start], stop), degrees
 
-    parts, degrees = zip(*device.map(merge, device.batches(np.diff(starts), size)), strict=True)
-    keys = None
-    ranks, indptr = device.rank(sum(degrees))
+def merge(device: Device, rows: Edges) -> Merged:
+    """Implements `Device.merge`."""
+    packing, (u, v) = _packing(rows.n_nodes), _unsigned(rows)
+    keys, weights, starts = _sorted(device, rows, packing, FIRST if rows.directed else LOWER)
+
+    def merge_part(buckets: slice) -> tuple[int, int, bool]:
+        first, last = buckets.start, buckets.stop
+        return starts[first], *_merge_repeats(keys, weights, starts, first, last, packing, u, v)
+
+    parts = device.map(merge_part, device.batches(np.diff(starts), _part_size(device, rows)))
+    count = 0
+    for start, stop, _ in parts:
+        for array in (u, v) if weights is None else (u, v, weights):
+            array[count : count + stop - start] = array[start:stop]
+        count += stop - start
+    mirrored = weights is not None and count > 0 and all(part[2] for part in parts)
+    edges = rows._replace(weights=weights).where(slice(count))
+    return Merged(edges, len(u) - len(keys), mirrored)
+
+
+def lay_out(device: Device, edges: Edges) -> tuple[Links, Array]:
+    """Implements `Device.lay_out`."""
+    u, v = _unsigned(edges)
+    parts = device.blocks(len(u), _part_size(device, edges))
+
+    def count(part: slice) -> Array:
+        counts = np.zeros((1 + edges.directed, edges.n_nodes), np.int32)
+        _count_ends(u[part], v[part], counts[0], counts[-1])
+        return counts
+
+    lengths: Array = sum(device.map(count, parts))
+    ranks = rank(device, lengths.sum(axis=0))
     device.map(lambda part: _renumber(ranks, u[part], v[part]), parts)
-    keys, _ = _sorted_buckets(device, u, v, list(parts), packing, True)
+
+    def rows(entered: Edges, ends: int, row_lengths: Array) -> tuple[Adjacency, Array | None]:
+        indices, weights = _columns(device, entered, ends)
+        return Adjacency(row_offsets(device, row_lengths, ranks), indices), weights
+
+    if not edges.directed:
+        return Links(*rows(edges, BOTH, lengths[0])), ranks
+    backwards = edges._replace(u=edges.v, v=edges.u)
+    return Links(*rows(edges, FIRST, lengths[0]), *rows(backwards, FIRST, lengths[1])), ranks
+
+
+def _columns(device: Device, edges: Edges, ends: int) -> tuple[Array, Array | None]:
+    """The column and the weight of each entry, in CSR order."""
+    packing = _packing(edges.n_nodes)
+    keys, weights, _ = _sorted(device, edges, packing, ends)
     indices = keys if keys.dtype == np.uint32 else np.empty(len(keys), np.uint32)
     mask = keys.dtype.type((1 << packing.column_bits) - 1)
     device.map(
         lambda part: np.bitwise_and(keys[part], mask, out=indices[part], casting="unsafe"),
         device.blocks(len(keys)),
     )
-    return Adjacency(indptr, indices.view(np.int32)), ranks, loops
+    return indices.view(np.int32), weights
+
+
+def _unsigned(edges: Edges) -> tuple[Array, Array]:
+    return edges.u.view(np.uint32), edges.v.view(np.uint32)
+
+
+def _part_size(device: Device, edges: Edges) -> int:
+    return -(-len(edges.u) // min(device.workers(), MAX_PARTS))
 
 
 def _packing(n_nodes: int) -> Packing:
@@ -61,75 +109,176 @@ def _packing(n_nodes: int) -> Packing:
     return Packing(row_bits, bits)
 
 
-def _sorted_buckets(
-    device: Device, u: Array, v: Array, parts: list[slice], packing: Packing, mirrored: bool
-) -> tuple[Array, Array]:
-    """The sorted keys of the edges in `parts`, and where each bucket starts."""
+def _sorted(device: Device, edges: Edges, packing: Packing, ends: int) -> Buckets:
+    parts = [edges.where(part) for part in device.blocks(len(edges.u), _part_size(device, edges))]
     cursors = np.zeros((len(parts), 1 << packing.column_bits - packing.row_bits), np.int64)
-    tasks = list(zip(parts, cursors, strict=True))
-    device.map(lambda task: _count(u[task[0]], v[task[0]], packing, mirrored, task[1]), tasks)
+    teams = range(len(parts))
+    device.map(lambda at: _count(*_unsigned(parts[at]), packing, ends, cursors[at]), teams)
     starts = counts_to_cursors(cursors)
     keys = np.empty(starts[-1], np.uint32 if sum(packing) <= 32 else np.uint64)
-    device.map(lambda task: _deal(u[task[0]], v[task[0]], packing, mirrored, task[1], keys), tasks)
-    device.map(np.ndarray.sort, np.split(keys, starts[1:-1]))
-    return keys, starts
+    weights = None if edges.weights is None else np.empty(len(keys))
+
+    def deal(at: int) -> None:
+        _deal(*_unsigned(parts[at]), parts[at].weights, packing, ends, cursors[at], keys, weights)
+
+    device.map(deal, teams)
+    buckets = np.split(keys, starts[1:-1])
+    if weights is None:
+        device.map(np.ndarray.sort, buckets)
+    else:
+        both = list(zip(buckets, np.split(weights, starts[1:-1]), strict=True))
+        device.map(lambda bucket: _sort_together(*bucket, 64 - sum(packing)), both)
+    return Buckets(keys, weights, starts)
+
+
+def _sort_together(keys: Array, weights: Array, spare_bits: int) -> None:
+    """Sorting keys that carry their places in the spare bits is far faster than `argsort`."""
+    if len(keys) >> spare_bits:
+        order = keys.argsort()
+        keys[:], weights[:] = keys[order], weights[order]
+        return
+    tagged, shift = np.empty(len(keys), np.uint64), np.uint64(min(spare_bits, 32))
+    _tag(keys, shift, tagged)
+    tagged.sort()
+    _untag(tagged, shift, weights.copy(), keys, weights)
 
 
 @kernel
-def _count(u: Array, v: Array, packing: Packing, mirrored: bool, counts: Array) -> None:
+def _tag(keys: Array, shift: int, tagged: Array) -> None:
+    for i in range(len(keys)):
+        tagged[i] = np.uint64(keys[i]) << shift | np.uint64(i)
+
+
+@kernel
+def _untag(tagged: Array, shift: int, unsorted: Array, keys: Array, weights: Array) -> None:
+    mask = (np.uint64(1) << shift) - np.uint64(1)
+    for i in range(len(keys)):
+        keys[i], weights[i] = tagged[i] >> shift, unsorted[tagged[i] & mask]
+
+
+@kernel
+def _count(u: Array, v: Array, packing: Packing, ends: int, counts: Array) -> None:
     for i in range(len(u)):
         if u[i] != v[i]:
-            counts[min(u[i], v[i]) >> packing.row_bits] += 1
-            if mirrored:
-                counts[max(u[i], v[i]) >> packing.row_bits] += 1
+            counts[(min(u[i], v[i]) if ends == LOWER else u[i]) >> packing.row_bits] += 1
+            if ends == BOTH:
+                counts[v[i] >> packing.row_bits] += 1
 
 
 @inlined
-def _put(row: int, column: int, packing: Packing, cursors: Array, keys: Array) -> None:
+def _put(row: int, column: int, packing: Packing, cursors: Array, keys: Array) -> int:
     bucket = row >> packing.row_bits
     place = cursors[bucket]
     keys[place] = (row - (bucket << packing.row_bits)) << packing.column_bits | column
     cursors[bucket] = place + 1
+    return place
 
 
 @kernel
 def _deal(
-    u: Array, v: Array, packing: Packing, mirrored: bool, cursors: Array, keys: Array
+    u: Array,
+    v: Array,
+    given: Array,
+    packing: Packing,
+    ends: int,
+    cursors: Array,
+    keys: Array,
+    weights: Array | None,
 ) -> None:
     for i in range(len(u)):
-        low, high = np.int64(min(u[i], v[i])), np.int64(max(u[i], v[i]))
-        if low != high:
-            _put(low, high, packing, cursors, keys)
-            if mirrored:
-                _put(high, low, packing, cursors, keys)
+        row, column = np.int64(u[i]), np.int64(v[i])
+        if ends == LOWER:
+            row, column = min(row, column), max(row, column)
+        if row == column:
+            continue
+        place = _put(row, column, packing, cursors, keys)
+        if weights is not None:
+            weights[place] = given[i] * (2 * (row == u[i]) - 1)
+        if ends == BOTH:
+            place = _put(column, row, packing, cursors, keys)
+            if weights is not None:
+                weights[place] = given[i]
 
 
 @kernel
 def _merge_repeats(
     keys: Array,
+    weights: Array | None,
     starts: Array,
     first: int,
     last: int,
     packing: Packing,
     u: Array,
     v: Array,
-    degrees: Array,
-) -> int:
-    """Unpack each distinct key of some buckets into u and v. Returns where they end."""
-    place = starts[first]
+) -> tuple[int, bool]:
+    """Unpack each distinct key of some buckets into u and v, and its weight into the same place.
+
+    Returns where they end, and whether the weighted rows were mirrored.
+    """
+    place, mirrored = starts[first], True
     for bucket in range(first, last):
-        previous = np.int64(-1)
-        for packed in keys[starts[bucket] : starts[bucket + 1]]:
-            key = np.int64(packed)
-            if key != previous:
-                low = bucket << packing.row_bits | key >> packing.column_bits
-                high = key & ((1 << packing.column_bits) - 1)
-                u[place], v[place] = low, high
-                degrees[low] += 1
-                degrees[high] += 1
-                place += 1
-            previous = key
-    return place
+        run, stop = starts[bucket], starts[bucket + 1]
+        for i in range(run, stop):
+            if i + 1 < stop and keys[i + 1] == keys[i]:
+                continue
+            key = np.int64(keys[i])
+            u[place] = bucket << packing.row_bits | key >> packing.column_bits
+            v[place] = key & ((1 << packing.column_bits) - 1)
+            if weights is not None:
+                if run == i:
+                    weights[place], mirrored = abs(weights[i]), False
+                else:
+                    weights[place], mirrored = _merged_weight(span(weights, run, i + 1), mirrored)
+            place, run = place + 1, i + 1
+    return place, mirrored
+
+
+@compiled
+def _merged_weight(weights: Array, mirrored: bool) -> tuple[float, bool]:
+    """The sum of one edge's signed weights, to the same last bit as `building.merge` gives."""
+    _sort_by_size(weights)
+    mirrored = mirrored and _is_mirrored(weights)
+    step = 1
+    while step < len(weights):
+        for i in range(0, len(weights) - step, 2 * step):
+            weights[i] = abs(weights[i]) + abs(weights[i + step])
+        step *= 2
+    return weights[0], mirrored
+
+
+@inlined
+def _sort_by_size(weights: Array) -> None:
+    """Shellsort, which needs no scratch space."""
+    gap = len(weights)
+    while gap > 1:
+        gap = 1 if gap < 8 else gap * 5 // 11 | 1
+        for i in range(gap, len(weights)):
+            weight, at = weights[i], i
+            while at >= gap and abs(weights[at - gap]) > abs(weight):
+                weights[at] = weights[at - gap]
+                at -= gap
+            weights[at] = weight
+
+
+@inlined
+def _is_mirrored(weights: Array) -> bool:
+    """Whether the negative weights match the positive ones, in order."""
+    back, matched = 0, 0
+    for weight in weights:
+        if weight > 0:
+            while back < len(weights) and weights[back] > 0:
+                back += 1
+            if back == len(weights) or abs(weight + weights[back]) > MIRROR_TOLERANCE * weight:
+                return False
+            back, matched = back + 1, matched + 2
+    return matched == len(weights)
+
+
+@kernel
+def _count_ends(u: Array, v: Array, at_first: Array, at_second: Array) -> None:
+    for i in range(len(u)):
+        at_first[u[i]] += 1
+        at_second[v[i]] += 1
 
 
 @kernel

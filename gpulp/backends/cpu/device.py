@@ -1,12 +1,15 @@
 """The CPU as a device. Numba is imported when the first kernel is needed."""
 
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from gpulp.backends.adjacency import Adjacency, Array, Links
+from gpulp.backends import building
+from gpulp.backends.adjacency import Array, Links
 from gpulp.backends.backend import Backend
+from gpulp.backends.building import Edges, Merged
 from gpulp.backends.cpu import limits, threads
 from gpulp.backends.device import Device, Finder, Item, Result
 from gpulp.config import current_config
@@ -54,12 +57,18 @@ class CpuDevice(Device):
 
         return lookup.finder(self, labels, ids)
 
-    def build(self, u: Array, v: Array, n_nodes: int) -> tuple[Adjacency, Array, int]:
-        if not current_config().kernels or len(u) < self.block_elements:
-            return super().build(u, v, n_nodes)
-        from gpulp.backends.cpu import building
+    def merge(self, rows: Edges) -> Merged:
+        return self._building(rows).merge(self, rows)
 
-        return building.build(self, u, v, n_nodes)
+    def lay_out(self, edges: Edges) -> tuple[Links, Array]:
+        return self._building(edges).lay_out(self, edges)
+
+    def _building(self, edges: Edges) -> ModuleType:
+        if not current_config().kernels or len(edges.u) < self.block_elements:
+            return building
+        from gpulp.backends.cpu import building as kernels
+
+        return kernels
 
 
 def _fetched(array: Array) -> Array:

@@ -30,7 +30,7 @@ def command(graph_file: InputFile, distances: bool, output: Output) -> None:
     from gpulp.cli import statistics
 
     graph = graph_file.load()
-    loops, repeats = graph.dropped
+    loops, repeats = graph.tidying[:2]
     figures: dict[str, float | None] = {
         "nodes": graph.n_nodes,
         "edges": graph.n_edges,

@@ -1,0 +1,156 @@
+"""From what a user passes to a graph's contents."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpulp.backends import Array, Device, Links, choose_device
+from gpulp.backends.adjacency import arc_keys, pair_keys
+from gpulp.backends.building import Edges
+from gpulp.errors import InputError, check_flag, check_number
+from gpulp.graph import foreign, sides
+from gpulp.graph.contents import Contents, Tidying
+from gpulp.graph.foreign import Whole
+from gpulp.graph.labels import Labels, collect
+from gpulp.graph.tables import read_pairs
+from gpulp.graph.times import first_appearances, row_times
+from gpulp.graph.weights import check_range, row_weights
+
+
+class Options(NamedTuple):
+    """As for `Graph`."""
+
+    nodes: Any = None
+    weight: Any = None
+    min_weight: float | None = None
+    time: Any = None
+    directed: bool | None = None
+    bipartite: bool = False
+    device: str = "auto"
+
+    def checked(self) -> "Options":
+        weight, floor, directed = self.weight, self.min_weight, self.directed
+        return self._replace(
+            weight=(bool(weight) or None) if isinstance(weight, bool | np.bool_) else weight,
+            min_weight=None if floor is None else check_number("min_weight", floor),
+            directed=None if directed is None else check_flag("directed", directed),
+            bipartite=check_flag("bipartite", self.bipartite),
+        )
+
+
+def from_input(edges: Any, source: Hashable, target: Hashable, options: Options) -> Contents:
+    options = options.checked()
+    if (whole := foreign.as_whole(edges, options.bipartite)) is None:
+        whole = Whole(read_pairs(edges, "edges", source, target))
+    elif source is not None or target is not None:
+        raise InputError("source= and target= name columns, and a matrix or graph has none")
+    directed = whole.directed if options.directed is None else options.directed
+    if directed and options.bipartite:
+        raise InputError(
+            "a graph cannot be both directed and bipartite, as every pair runs from left to right "
+            f"already; {'leave out directed=True' if options.directed else 'pass directed=False'}"
+        )
+    pairs, has_weights = whole.edges, options.weight is not None or options.min_weight is not None
+    weights = row_weights(pairs, options.weight) if has_weights else None
+    times = None if options.time is None else row_times(pairs, options.time)
+    stays = options.device == "auto" and pairs.home.xp is not np
+    device = pairs.home if stays else choose_device(options.device, len(pairs))
+    with device.activate():
+        labels, u, v = _positions(device, whole, options)
+        weights = None if weights is None else device.upload(weights)
+        rows = Edges(u, v, len(labels.ids), weights, directed)
+        if directed and np.any(whole.two_way):
+            rows, times = _with_reverses(device, rows, times, whole.two_way)
+        contents = from_rows(labels, rows, times, options.min_weight, options.weight is not None)
+    if whole.mirrored and not has_weights:
+        return contents._replace(tidying=contents.tidying._replace(repeats=0))
+    return contents
+
+
+def _positions(device: Device, whole: Whole, options: Options) -> tuple[Labels, Array, Array]:
+    pairs, listed = whole.edges, [n for n in (options.nodes, whole.nodes) if n is not None]
+    if options.bipartite:
+        groups = list(map(sides.by_side, listed))
+        left, right = (
+            [column, *(foreign.node_column(group[side]) for group in groups if side in group)]
+            for side, column in zip(sides.SIDES, (pairs.first, pairs.second), strict=True)
+        )
+        return sides.collect_sides(device, left, right)
+    labels, (u, v) = collect(device, [pairs.first, pairs.second, *map(foreign.node_column, listed)])
+    return labels, u, v
+
+
+def _with_reverses(
+    device: Device, rows: Edges, times: np.ndarray | None, two_way: Any
+) -> tuple[Edges, np.ndarray | None]:
+    """Give each of the rows that stand for both directions its reverse."""
+    count, join = len(rows.u), device.xp.concatenate
+    again = np.flatnonzero(device.download(rows.u != rows.v) & two_way)
+    taken = np.concatenate([np.arange(count), again])
+    both = rows.where(device.upload(taken))
+    u, v = join([rows.u, both.v[count:]]), join([rows.v, both.u[count:]])
+    return both._replace(u=u, v=v), None if times is None else times[taken]
+
+
+def from_rows(
+    labels: Labels,
+    rows: Edges,
+    times: np.ndarray | None = None,
+    min_weight: float | None = None,
+    weighted: bool = True,
+) -> Contents:
+    """Merge rows of positions, overwriting them. Unless `weighted`, weights only select edges."""
+    device, n_given = labels.device, len(rows.u)
+    if rows.weights is not None and not bool((present := rows.weights > 0).all()):
+        rows = rows.where(present)
+        times = None if times is None else times[device.download(present)]
+    ends = _ends_for(device, rows, times)
+    edges, loops, mirrored = device.merge(rows)
+    n_rows, n_edges = len(rows.u), len(edges.u)
+    if edges.weights is not None:
+        weights = edges.weights / 2 if mirrored else edges.weights
+        edges = edges._replace(weights=weights)
+        if min_weight is not None:
+            edges = edges.where(weights >= min_weight)
+        edges = edges if weighted else edges._replace(weights=None)
+        check_range(labels, edges)
+    tidying = Tidying(
+        loops=loops,
+        repeats=(n_rows - loops) // (2 if mirrored else 1) - n_edges,
+        zeros=n_given - n_rows,
+        weak=n_edges - len(edges.u),
+        summed=rows.weights is not None,
+        mirrored=mirrored,
+    )
+    return _laid_out(labels, edges, ends, times, tidying)
+
+
+def from_distinct(labels: Labels, edges: Edges, times: np.ndarray | None) -> Contents:
+    """As `from_rows`, for edges that need no merging."""
+    return _laid_out(labels, edges, _ends_for(labels.device, edges, times), times, Tidying())
+
+
+def _ends_for(device: Device, rows: Edges, times: np.ndarray | None) -> list[np.ndarray]:
+    """A copy of the rows that `times` belongs to."""
+    return [] if times is None else [device.download(end).copy() for end in (rows.u, rows.v)]
+
+
+def _laid_out(
+    labels: Labels, edges: Edges, ends: list[np.ndarray], times: np.ndarray | None, tidying: Tidying
+) -> Contents:
+    device = labels.device
+    links, ranks = device.lay_out(edges)
+    labels = labels.renumbered(ranks)
+    if times is not None:
+        u, v = (device.download(ranks)[end] for end in ends)
+        keys = arc_keys(u, v) if edges.directed else pair_keys(np, u, v)
+        keys, times = first_appearances(keys[u != v], times[u != v])
+        if tidying.weak:
+            times = times[np.isin(keys, _entry_keys(device, links), assume_unique=True)]
+    return Contents(labels, links._replace(is_left=labels.is_left), times, tidying)
+
+
+def _entry_keys(device: Device, links: Links) -> np.ndarray:
+    indptr, indices = map(device.download, links.outgoing)
+    return arc_keys(np.repeat(np.arange(len(indptr) - 1), np.diff(indptr)), indices)

@@ -1,0 +1,51 @@
+"""What a graph consists of, and a line that describes it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulp.backends import Links
+from gpulp.graph.labels import Labels
+from gpulp.graph.sides import SidedLabels
+
+
+class Tidying(NamedTuple):
+    """What was left out of the input or merged."""
+
+    loops: int = 0
+    repeats: int = 0  # rows, not counting the second half of a mirrored input
+    zeros: int = 0  # rows of weight 0
+    weak: int = 0  # edges below `min_weight`
+    summed: bool = False  # whether the repeats' weights were added up
+    mirrored: bool = False  # whether each row's reverse was found, and its weight counted once
+
+    def remarks(self) -> list[str]:
+        counts = [
+            (self.loops, "self-loop", "dropped"),
+            (self.repeats, "repeated edge", "added up" if self.summed else "merged"),
+            (self.zeros, "row", "of weight 0 dropped"),
+            (self.weak, "edge", "below the minimum weight dropped"),
+        ]
+        done = [f"{counted(count, noun)} {fate}" for count, noun, fate in counts if count]
+        return ["mirrored rows counted once"] * self.mirrored + done
+
+
+class Contents(NamedTuple):
+    labels: Labels
+    links: Links
+    times: np.ndarray | None  # on the host, in the order of `Backend.edges`
+    tidying: Tidying
+
+    def summary(self) -> str:
+        labels, links = self.labels, self.links
+        nodes = counted(len(labels.ids), "node")
+        if isinstance(labels, SidedLabels):
+            nodes = f"{labels.n_left:,} left and {len(labels.ids) - labels.n_left:,} right nodes"
+        weighted, directed = links.weights is not None, links.incoming is not None
+        n_edges = len(links.outgoing.indices) // (1 if directed else 2)
+        edges = counted(n_edges, f"{'weighted ' * weighted}{'directed ' * directed}edge")
+        return "; ".join([f"{nodes}, {edges}, on {labels.device.name}", *self.tidying.remarks()])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,59 @@
+"""A graph's pickled state. It holds none of gpulp's classes, so releases are free to move them."""
+
+from typing import Any
+
+from gpulp.backends import Adjacency, Device, Links, choose_device
+from gpulp.errors import InputError
+from gpulp.graph.contents import Contents, Tidying
+from gpulp.graph.labels import labels_of
+from gpulp.graph.sides import SidedLabels
+
+VERSION = 2
+
+
+def state_of(contents: Contents) -> dict[str, Any]:
+    device = contents.labels.device
+    links = contents.links._replace(is_left=None).moved(device.download)
+    return {
+        "version": VERSION,
+        "device": device.name,
+        "labels": contents.labels.values,  # with sides, a tuple of two
+        "ids": device.download(contents.labels.ids),
+        "outgoing": tuple(links.outgoing),
+        "weights": links.weights,
+        "incoming": links.incoming and tuple(links.incoming),
+        "incoming_weights": links.incoming_weights,
+        "times": contents.times,
+        "tidying": contents.tidying._asdict(),
+    }
+
+
+def opened(state: dict[str, Any]) -> Contents:
+    if state["version"] > VERSION:
+        raise InputError("this graph was pickled by a newer gpulp; upgrade to open it")
+    try:
+        device = choose_device(state["device"])
+    except InputError:  # A graph from a GPU still opens on a machine without one.
+        device = choose_device("cpu")
+    return restored(_from_version_1(state) if state["version"] == 1 else state, device)
+
+
+def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
+    return {
+        **state,
+        **dict.fromkeys(("weights", "incoming", "incoming_weights")),
+        "outgoing": (state["indptr"], state["indices"]),
+        "tidying": {"loops": state["loops"], "repeats": state["repeats"]},
+    }
+
+
+def restored(state: dict[str, Any], device: Device) -> Contents:
+    incoming = state["incoming"] and Adjacency(*state["incoming"])
+    links = Links(
+        Adjacency(*state["outgoing"]), state["weights"], incoming, state["incoming_weights"]
+    )
+    with device.activate():
+        make = SidedLabels if isinstance(state["labels"], tuple) else labels_of
+        labels = make(device, state["labels"], device.upload(state["ids"]))
+        links = links.moved(device.upload)._replace(is_left=labels.is_left)
+    return Contents(labels, links, state["times"], Tidying(**state["tidying"]))
