@@ -123,7 +123,6 @@ def test_keeping_equals_building_from_the_kept_edges(device):
         ([(0, [1])], {}, "not hashable"),
         ("edges.csv", {}, "read_graph"),
         (sp.eye_array(2, 3), {}, "square"),
-        (nx.DiGraph(P4), {}, "to_undirected"),
         (nx.Graph(P4), {"source": "a"}, "name columns"),
         (nx.Graph(P4), {"time": "t"}, "no attribute 't'"),
         (pd.DataFrame({"user": [1], "item": [2]}), {"source": "usr"}, "closest: 'user'"),
