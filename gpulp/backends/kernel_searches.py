@@ -2,11 +2,13 @@
 
 A *sweep* is a breadth-first search from many sources at once, with a bit for each. A *meeting* is
 a search from both ends of one pair, which stays clear of the hubs: paths through those are already
-known from a table of every node's hops to each of them.
+known from a table of every node's hops from each of them. In a directed graph the second end
+searches against the edges, and the reversed graph's table has the hops to the hubs.
 """
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import Self, cast
 
 import numpy as np
 
@@ -41,10 +43,17 @@ class KernelSearches(Searches, ABC):
         return rows
 
     @cached_property
-    def hub_table(self) -> Array:
-        """A row of HUBS bytes for each node, or no rows if they would not fit the budget."""
-        if self.n_nodes < HUBS or self.n_nodes * HUBS > self.device.budget() // 4:
-            return self.xp.zeros((0, HUBS), np.uint8)
+    def hub_tables(self) -> tuple[Array, Array]:
+        """The hops to the hubs and from them: HUBS bytes for each node, or no rows if too many."""
+        n_tables = 1 + self.backend.is_directed
+        if self.n_nodes < HUBS or n_tables * self.n_nodes * HUBS > self.device.budget() // 4:
+            return (self.xp.zeros((0, HUBS), np.uint8),) * 2
+        from_hubs = self._hops_from_hubs()
+        if not self.backend.is_directed:
+            return from_hubs, from_hubs
+        return cast(Self, self.backend.reversed.searches)._hops_from_hubs(), from_hubs
+
+    def _hops_from_hubs(self) -> Array:
         table = self.xp.full((self.n_nodes, HUBS), FAR, np.uint8)
         self.write_hops(self.xp.arange(HUBS, dtype=np.int32), table, by_node=True, deepest=FAR)
         return table

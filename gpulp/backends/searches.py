@@ -2,6 +2,7 @@
 
 As in `Backend`, they are the reference that each device's kernels replace, and ids are by rank.
 `hop_sums` and `dependencies` are sums over their sources, so the sources can be shared out freely.
+A search follows the edges' direction, and takes no notice of weights.
 """
 
 import threading
@@ -40,7 +41,7 @@ class Searches:
 
     @cached_property
     def components(self) -> Array:
-        """The lowest id in each node's component."""
+        """The lowest id in each node's component, which edges of either direction join."""
         xp = self.xp
         roots = xp.arange(self.n_nodes, dtype=np.int32)
         u, v = self.backend.edges()
@@ -55,9 +56,11 @@ class Searches:
     @cached_property
     def span(self) -> int:
         """A bound on the hops between connected nodes, up to MAX_SPAN."""
+        if self.backend.is_directed:
+            return min(MAX_SPAN, self.n_nodes)
         reached, depth = self.components == self.xp.arange(self.n_nodes), 0
         while 2 * depth < MAX_SPAN and not bool(reached.all()):
-            reached, depth = reached | (self.backend.times(reached * 1.0) > 0), depth + 1
+            reached, depth = reached | (self._onward(reached * 1.0) > 0), depth + 1
         return 2 * depth
 
     def component_sums(self, values: Array | None = None) -> Array:
@@ -65,9 +68,9 @@ class Searches:
         return self.device.count(self.components, self.n_nodes, values)[self.components]
 
     def or_all(self, sources: Array | None) -> Array:
-        """The sources, or for None every node that has an edge."""
+        """The sources, or for None every node that an edge leaves."""
         if sources is None:
-            return self.xp.arange(self.backend.nodes_above(0), dtype=np.int32)
+            return self.xp.flatnonzero(self.backend.row_lengths).astype(np.int32)
         return sources
 
     def hops(self, sources: Array) -> Array:
@@ -82,11 +85,13 @@ class Searches:
         return self._search(sources)[0][targets, numbers]
 
     def distances(self, u: Array, v: Array) -> Array:
-        """The hops at pairs, with 0 where there is no path."""
+        """The hops from u to v, with 0 where there is no path."""
         return self.distances_by_source(u, v)
 
     def distances_by_source(self, u: Array, v: Array) -> Array:
         """The same, from whole searches that each serve all the pairs of a source."""
+        if self.backend.is_directed and len(self.device.distinct(v)) < len(self.device.distinct(u)):
+            return self.backend.reversed.searches.distances_by_source(v, u)
         joined = (u != v) & (self.components[u] == self.components[v])
         return values_by_source(
             self.backend, u, v, joined, self.hops_to, self.source_blocks, "distances", self.arranged
@@ -107,12 +112,27 @@ class Searches:
 
         None stands for every node.
         """
+        return self.swept(self.or_all(sources), inverse, counting=False)[0]
+
+    def hops_and_arrivals(self, sources: Array | None) -> Array:
+        """Two rows: `hop_sums`, and for each node how many other sources reach it."""
+        xp, sources = self.xp, self.or_all(sources)
+        if self.backend.is_directed:
+            return self.swept(sources, inverse=False, counting=True)
+        is_source = xp.zeros(self.n_nodes)
+        is_source[sources] = 1.0
+        return xp.stack([self.hop_sums(sources, False), self.component_sums(is_source) - is_source])
+
+    def swept(self, sources: Array, inverse: bool, counting: bool) -> Array:
+        """A row of `hop_sums` and, if `counting`, a row of how many other sources reach a node."""
+        xp = self.xp
 
         def sums(block: Array) -> Array:
             hops = self._search(block)[0]
-            return (ratio(self.xp, 1.0, hops) if inverse else hops).sum(axis=1)
+            worths = [ratio(xp, 1.0, hops) if inverse else hops, xp.minimum(hops, 1.0)]
+            return xp.stack([each.sum(axis=1) for each in worths[: 1 + counting]])
 
-        return self._summed(sums, sources, "distances")
+        return self._summed(sums, sources, (1 + counting, self.n_nodes), "distances")
 
     def dependencies(self, sources: Array | None) -> Array:
         """For each node, its shares of the shortest paths from distinct sources to all targets.
@@ -126,26 +146,29 @@ class Searches:
                 hops, paths = self._search(block)
                 shares = xp.zeros_like(paths)
                 for level in range(int(hops.max()), 1, -1):
-                    onward = self.backend.times(xp.where(hops == level, (1 + shares) / paths, 0.0))
+                    onward = self._back(xp.where(hops == level, (1 + shares) / paths, 0.0))
                     shares = xp.where(hops == level - 1, paths * onward, shares)
             return shares.sum(axis=1)
 
-        return self._summed(sums, sources, "betweenness")
+        return self._summed(sums, self.or_all(sources), (self.n_nodes,), "betweenness")
 
     def cores(self) -> Array:
-        """Each node's core number, found by peeling off all that is below it."""
+        """Each node's core number (in plus out), from peeling off all that is below it."""
         xp, left = self.xp, self.backend.degrees.copy()
         cores, core = xp.zeros(self.n_nodes), 0.0
         while self.n_nodes and (least := float(left.min())) < np.inf:
             core = max(core, least)
             peeled = left <= core
             cores = xp.where(peeled, core, cores)
-            lost = self.backend.times(peeled.astype(np.float64))
+            lost = self._onward(peeled * 1.0)
+            if self.backend.is_directed:
+                lost += self._back(peeled * 1.0)
             left = xp.where(peeled, np.inf, left - lost)
         return cores
 
     def triangles(self) -> Array:
-        return self.backend.triangles()
+        """How many triangles each node is in. The graph must be undirected."""
+        return self.backend.unweighted.triangles()
 
     def eigenvector_guess(self) -> Array:
         """Where the search for the leading eigenvector starts. It is positive on its support."""
@@ -155,9 +178,17 @@ class Searches:
         """Where the search for PageRank starts."""
         return self.xp.full(self.n_nodes, 1 / self.n_nodes)
 
-    def _summed(self, sums: Callable[[Array], Array], sources: Array | None, label: str) -> Array:
-        sources = self.or_all(sources)
-        blocks, result = self.source_blocks(len(sources)), OrderedSum(self.xp.zeros(self.n_nodes))
+    def _onward(self, values: Array) -> Array:
+        """For each node, the sum of the values of the nodes with an edge to it."""
+        return self.backend.unweighted.reversed.times(values)
+
+    def _back(self, values: Array) -> Array:
+        return self.backend.unweighted.times(values)
+
+    def _summed(
+        self, sums: Callable[[Array], Array], sources: Array, shape: tuple[int, ...], label: str
+    ) -> Array:
+        blocks, result = self.source_blocks(len(sources)), OrderedSum(self.xp.zeros(shape))
         self.device.map(
             lambda number: result.add(number, sums(sources[blocks[number]])),
             range(len(blocks)),
@@ -171,7 +202,7 @@ class Searches:
         hops, paths = xp.zeros((2, self.n_nodes, len(sources)))
         paths[sources, xp.arange(len(sources))] = ONE_PATH
         frontier, level = paths, 0
-        while bool((frontier := xp.where(paths > 0, 0.0, self.backend.times(frontier))).any()):
+        while bool((frontier := xp.where(paths > 0, 0.0, self._onward(frontier))).any()):
             level += 1
             hops += level * (frontier > 0)
             paths += frontier

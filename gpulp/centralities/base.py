@@ -11,7 +11,7 @@ from gpulp.errors import InputError, check_number, shown
 from gpulp.graph import Graph
 from gpulp.specs import Spec
 
-# A mapping or Series by label, or a function from a graph to one.
+# A mapping or Series keyed as `graph.nodes` is, or a function from a graph to one.
 NodeValues: TypeAlias = Mapping[Any, float] | Callable[[Graph], Any]
 
 
@@ -94,7 +94,10 @@ def _aligned(graph: Graph, by_label: dict[Any, Any]) -> Array:
     try:
         values = [by_label[label] for label in labels]
     except KeyError as error:
-        raise InputError(f"the centrality has no value for node {shown(error.args[0])}") from None
+        keys = "; a bipartite graph's keys are (side, label)" * graph.backend.is_bipartite
+        raise InputError(
+            f"the centrality has no value for node {shown(error.args[0])}{keys}"
+        ) from None
     if not set(map(type, values)) <= {float, bool} or not np.isfinite(values).all():
         for label, value in zip(labels, values, strict=True):
             if not isinstance(value, bool | np.bool_):

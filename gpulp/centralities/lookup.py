@@ -20,13 +20,15 @@ def centrality(
         The graph, on any device.
     name
         "degree", "clustering", "closeness", "harmonic", "betweenness", "eigenvector", "pagerank" or
-        "core"; a spec such as "betweenness:samples=512"; or a `Centrality`.
+        "core"; a spec such as "betweenness:samples=512"; or a `Centrality`. On a weighted graph
+        "degree", also called "strength", sums the weights, and "closeness", "harmonic",
+        "betweenness" and "core" are refused. On a bipartite graph "clustering" is.
     samples, seed
         Estimate closeness, harmonic or betweenness from this many sources in each component.
 
     Returns
     -------
-    A pandas Series of floats, indexed by `graph.nodes`.
+    A pandas Series of floats, indexed by `graph.nodes`: by (side, label) on a bipartite graph.
 
     Examples
     --------

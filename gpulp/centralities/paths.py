@@ -22,6 +22,9 @@ class OverSources(Centrality, names=()):
     samples: int | None = None
     seed: int | None = None
 
+    # A weight is the strength of a tie, and says nothing certain about its length.
+    undefined_for = ("weighted",)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.samples is not None:
@@ -32,7 +35,7 @@ class OverSources(Centrality, names=()):
                 raise InputError(f"seed needs samples: without them {self.names[0]} is exact")
 
     def summed(self, graph: Graph, sources: Array | None) -> Array:
-        """For each node, the sum over the sources. None stands for every node."""
+        """For each node, the sum over the sources, or rows of such sums. None is every node."""
         raise NotImplementedError
 
     def totals(self, graph: Graph) -> Array:
@@ -49,19 +52,19 @@ class OverSources(Centrality, names=()):
 
 @dataclass(frozen=True)
 class Closeness(OverSources):
-    """The inverse of the mean hops to the nodes reached, times the share of nodes reached."""
+    """The inverse of the mean hops from the nodes that reach a node, times their share of all."""
 
     def summed(self, graph: Graph, sources: Array | None) -> Array:
-        return graph.backend.searches.hop_sums(sources, inverse=False)
+        return graph.backend.searches.hops_and_arrivals(sources)
 
     def compute(self, graph: Graph) -> Array:
-        reached = graph.backend.searches.component_sums() - 1
-        return ratio(graph.xp, reached * reached, self.totals(graph) * (graph.n_nodes - 1))
+        hops, arrivals = self.totals(graph)
+        return ratio(graph.xp, arrivals * arrivals, hops * (graph.n_nodes - 1))
 
 
 @dataclass(frozen=True)
 class Harmonic(OverSources):
-    """The sum of 1 / hops to the other nodes."""
+    """The sum of 1 / hops from the other nodes."""
 
     def summed(self, graph: Graph, sources: Array | None) -> Array:
         return graph.backend.searches.hop_sums(sources, inverse=True)

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +14,14 @@ from gpulp.centralities.base import Centrality
 from gpulp.graph import Graph
 from gpulp.progress import Progress
 
+if TYPE_CHECKING:
+    from gpulp.centralities.strong import StrongComponents
+
 DAMPING = 0.85
 # A bound on the relative error of every node's PageRank.
 PAGERANK_TOLERANCE = 1e-10
+# Conjugate gradients lose digits where strengths are further apart than this.
+MAX_STRENGTH_RATIO = 1e8
 # The residual at which the leading eigenvector is accepted, relative to its eigenvalue.
 EIGENVECTOR_TOLERANCE = 1e-13
 # Components whose largest eigenvalues are this close, relatively, share the top eigenspace.
@@ -24,15 +30,18 @@ EIGENVALUE_TIE = 1e-11
 
 @dataclass(frozen=True)
 class Eigenvector(Centrality):
-    """The all-ones vector projected on the top eigenspace of A, at unit length.
+    """The limit of (I + Aᵀ)^k·1 at unit length, which is 0 in a graph with no edges.
 
-    It is exactly 0 on components with a smaller eigenvalue, and in a graph with no edges.
+    Without direction, that is the all-ones vector projected on the top eigenspace of A, and exactly
+    0 on components with a smaller eigenvalue. With it, values come in along the edges.
     """
 
     def compute(self, graph: Graph) -> Array:
         xp, backend = graph.xp, graph.backend
         if not graph.n_edges:
             return xp.zeros(graph.n_nodes)
+        if backend.is_directed:
+            return backend.device.upload(_strong_components(backend).eigenvector())
         over_component = backend.searches.component_sums
         vector = abs(_leading_vector(backend))
         image, squares = backend.times(vector), over_component(vector * vector)
@@ -46,43 +55,84 @@ class Eigenvector(Centrality):
 
 @dataclass(frozen=True)
 class PageRank(Centrality, names=("pagerank",)):
-    """The share of time that a walker spends at a node, if 15% of its steps jump anywhere."""
+    """The share of time that a walker spends at a node, if 15% of its steps jump anywhere.
+
+    It picks among the outgoing edges by weight, and always jumps from a node that has none.
+    """
 
     def compute(self, graph: Graph) -> Array:
-        """Solves x - damping·A·D⁻¹·x = jumps by conjugate gradients, in the inner product of D⁻¹.
+        """Solves x - damping·Aᵀ·D⁻¹·x = jumps.
 
         The system's inverse is not negative, so residual / jumps bounds every relative error.
         """
-        xp, backend = graph.xp, graph.backend
         if not graph.n_nodes:
-            return xp.zeros(0)
-        isolated = graph.n_nodes - backend.nodes_above(0)
-        jumps = (1 - DAMPING) / (graph.n_nodes - DAMPING * isolated)
-        shares = 1 / xp.maximum(backend.degrees, 1.0)
-        ranks = backend.searches.pagerank_guess(DAMPING)
-        residual = jumps - ranks + DAMPING * backend.times(ranks * shares)
-        direction, size = xp.zeros(graph.n_nodes), 1.0
+            return graph.xp.zeros(0)
+        backend = graph.backend
+        shares = ratio(graph.xp, 1.0, backend.row_sums)
+        is_lopsided = backend.is_weighted and bool(
+            backend.row_sums.max() * shares.max() > MAX_STRENGTH_RATIO
+        )
+        method = _by_power_steps if backend.is_directed or is_lopsided else _by_conjugate_gradients
         with _Convergence("pagerank", PAGERANK_TOLERANCE) as convergence:
-            while not convergence.is_reached(float(abs(residual).max()) / jumps):
-                size, earlier = _dot(residual, residual * shares), size
-                direction = residual + size / earlier * direction
-                spread = direction * shares
-                image = direction - DAMPING * backend.times(spread)
-                step = size / _dot(spread, image)
-                ranks += step * direction
-                residual -= step * image
-        return ranks
+            return method(backend, shares, convergence)
 
 
 def leading_eigenvalue(graph: Graph) -> float:
-    """The largest eigenvalue of A, which is 0 with no edges."""
+    """The spectral radius of A. It is exactly 0 with no edges, or with direction and no cycle."""
 
     def compute() -> float:
+        backend = graph.backend
+        if backend.is_directed and graph.n_edges:
+            return _strong_components(backend).eigenvalue
         vector = Eigenvector().by_rank(graph)
-        return _dot(vector, graph.backend.times(vector))
+        return _dot(vector, backend.times(vector))
 
     with graph.labels.device.activate():
         return graph.cached("leading eigenvalue", compute)
+
+
+def _strong_components(backend: Backend) -> "StrongComponents":
+    from gpulp.centralities.strong import StrongComponents  # It imports SciPy.
+
+    return StrongComponents(backend)
+
+
+def _by_conjugate_gradients(backend: Backend, shares: Array, convergence: "_Convergence") -> Array:
+    """PageRank in the inner product of D⁻¹, in which an undirected graph's system is symmetric."""
+    xp, n_nodes, isolated = backend.xp, backend.n_nodes, shares == 0
+    jumps = (1 - DAMPING) / (n_nodes - DAMPING * int(isolated.sum()))
+    shares = xp.where(isolated, float(shares.max()) or 1.0, shares)
+    ranks = backend.searches.pagerank_guess(DAMPING)
+    residual = jumps - ranks + DAMPING * backend.times(ranks * shares)
+    direction, size = xp.zeros(n_nodes), 1.0
+    while not convergence.is_reached(float(abs(residual).max()) / jumps):
+        size, earlier = _dot(residual, residual * shares), size
+        direction = residual + size / earlier * direction
+        spread = direction * shares
+        image = direction - DAMPING * backend.times(spread)
+        step = size / _dot(spread, image)
+        ranks += step * direction
+        residual -= step * image
+    return ranks
+
+
+def _by_power_steps(backend: Backend, shares: Array, convergence: "_Convergence") -> Array:
+    """PageRank by stepping its change, which unlike the ranks has no floor of rounding noise."""
+    n_nodes, shares = backend.n_nodes, DAMPING * shares
+
+    def stepped(values: Array, total: float) -> Array:
+        """Whatever does not follow an edge jumps, which keeps the values' sum at `total`."""
+        following = backend.reversed.times(values * shares)
+        following += (total - following.sum()) / n_nodes
+        return following
+
+    ranks = backend.xp.full(n_nodes, 1 / n_nodes)
+    change = stepped(ranks, 1.0) - ranks
+    # An error in the jumps of nodes without edges counts as much again as the residual.
+    while not convergence.is_reached(2 * float(abs(change).max()) * n_nodes / (1 - DAMPING)):
+        ranks += change
+        change = stepped(change, 0.0)
+    return ranks
 
 
 class _Convergence(Progress):

@@ -1,8 +1,10 @@
 // The hops at pairs, by searching from both ends for a path shorter than the best through a hub.
 //
-// `table` has every node's hops to the first `n_hubs` nodes, capped at `far`. Most searches are then
-// a few hundred steps, so a warp takes a pair. Each of the first `n_warps` warps has n `marks`,
-// which start and end at zero, n cells of `queues` and one int of shared memory.
+// The first end follows outgoing rows and the second incoming ones, which without direction are the
+// same. `to_hubs` and `from_hubs` have every node's hops to and from the first `n_hubs` nodes, capped
+// at `far`. Most searches are then a few hundred steps, so a warp takes a pair. Each of the first
+// `n_warps` warps has n `marks`, which start and end at zero, n cells of `queues` and one int of
+// shared memory.
 //
 // Provides: meet
 
@@ -12,6 +14,7 @@ constexpr int TEAM = 8;
 
 // One end's search. The two ends fill one queue, from its opposite ends.
 struct Side {
+    Graph graph;
     int* queue;
     int direction, mark, head, tail;
     double work;  // entries in the frontier's rows
@@ -19,10 +22,10 @@ struct Side {
     __device__ int& at(int place) const { return queue[place * direction]; }
 };
 
-__device__ inline int through_hubs(const unsigned char* table, long long n_hubs, int first,
-                                   int second, int bound) {
+__device__ inline int through_hubs(const unsigned char* to_hubs, const unsigned char* from_hubs,
+                                   long long n_hubs, int first, int second, int bound) {
     for (int hub = lane_id(); hub < n_hubs; hub += WARP) {
-        const int hops = table[first * n_hubs + hub] + table[second * n_hubs + hub];
+        const int hops = to_hubs[first * n_hubs + hub] + from_hubs[second * n_hubs + hub];
         if (hops < bound) bound = hops;
     }
     for (int offset = WARP / 2; offset > 0; offset /= 2) {
@@ -34,8 +37,8 @@ __device__ inline int through_hubs(const unsigned char* table, long long n_hubs,
 
 // Move a side on by one level, clear of the first `n_closed` nodes, and say whether it touched the
 // other side. On the last level that matters, it only looks.
-__device__ inline bool advance(Graph graph, Side& side, int* marks, int* tail, int n_closed,
-                               bool last) {
+__device__ inline bool advance(Side& side, int* marks, int* tail, int n_closed, bool last) {
+    const Graph graph = side.graph;
     if (lane_id() == 0) *tail = side.tail;
     __syncwarp();
     bool touched = false;
@@ -59,7 +62,7 @@ __device__ inline bool advance(Graph graph, Side& side, int* marks, int* tail, i
 }
 
 // The hops if they are below `bound`, or else that. The side with less work to do moves.
-__device__ inline int search(Graph graph, Side near, Side far, int* marks, int n_closed, int bound,
+__device__ inline int search(Side near, Side far, int* marks, int n_closed, int bound,
                              double& steps) {
     int* tail = reinterpret_cast<int*>(shared_cells + WARPS) + warp_id();
     for (int hops = 1; hops < bound && near.head < near.tail; ++hops) {
@@ -68,7 +71,7 @@ __device__ inline int search(Graph graph, Side near, Side far, int* marks, int n
             far = near, near = cheaper;
         }
         steps += near.work;
-        if (advance(graph, near, marks, tail, n_closed, hops + 1 == bound)) bound = hops;
+        if (advance(near, marks, tail, n_closed, hops + 1 == bound)) bound = hops;
     }
     __syncwarp();
     for (int place = lane_id(); place < near.tail; place += WARP) marks[near.at(place)] = 0;
@@ -77,26 +80,29 @@ __device__ inline int search(Graph graph, Side near, Side far, int* marks, int n
     return bound;
 }
 
-__global__ void meet(const int* indptr, const int* indices, long long n_nodes, const int* roots,
-                     const unsigned char* table, long long n_hubs, long long far, const int* u,
-                     const int* v, long long count, long long n_warps, int* marks, int* queues,
-                     double* total_steps, double* out) {
-    const Graph graph{indptr, indices};
+__global__ void meet(const int* indptr, const int* indices, const int* incoming_indptr,
+                     const int* incoming_indices, long long n_nodes, const int* roots,
+                     const unsigned char* to_hubs, const unsigned char* from_hubs, long long n_hubs,
+                     long long far, const int* u, const int* v, long long count, long long n_warps,
+                     int* marks, int* queues, double* total_steps, double* out) {
+    const Graph outgoing{indptr, indices}, incoming{incoming_indptr, incoming_indices};
     const long long warp = thread_id() / WARP;
     if (warp >= n_warps) return;
     marks += warp * n_nodes, queues += warp * n_nodes;
     double steps = 0;
     for (long long pair = warp; pair < count; pair += n_warps) {
         const int first = u[pair], second = v[pair];
-        int hops = through_hubs(table, n_hubs, first, second, far);
+        int hops = through_hubs(to_hubs, from_hubs, n_hubs, first, second, far);
         const int n_closed = hops < far ? n_hubs : 0;
         if (first == second || roots[first] != roots[second]) {
             hops = 0;
         } else if (first >= n_closed && second >= n_closed) {
-            const Side one{queues, 1, 1, 0, 1, double(graph.degree(first))};
-            const Side two{queues + n_nodes - 1, -1, 2, 0, 1, double(graph.degree(second))};
+            const Side one{outgoing, queues, 1, 1, 0, 1, double(outgoing.degree(first))};
+            const Side two{incoming, queues + n_nodes - 1, -1, 2, 0, 1,
+                           double(incoming.degree(second))};
             if (lane_id() == 0) marks[one.at(0) = first] = 1, marks[two.at(0) = second] = 2;
-            hops = search(graph, one, two, marks, n_closed, n_closed ? hops : n_nodes, steps);
+            hops = search(one, two, marks, n_closed, n_closed ? hops : n_nodes, steps);
+            if (hops == n_nodes) hops = 0;
         }
         if (lane_id() == 0) out[pair] = hops;
     }

@@ -51,12 +51,14 @@ __device__ void sweep(Graph graph, long long n_nodes, const int* sources, long l
     }
 }
 
-// Add to each node its hops, or their inverses, from the sources.
+// Add to each node its hops, or their inverses, from the sources. With `counting`, a second row of
+// `sums` gets how many other sources reach it.
 __global__ void add_hops(const int* indptr, const int* indices, long long n_nodes, int* counter,
                          long long n_items, const int* sources, long long n_sources, Word* words,
-                         int* ints, long long inverse, double* sums) {
+                         int* ints, long long inverse, long long counting, double* sums) {
     auto add = [&](int node, Word bits, int level) {
         if (level) atomicAdd(sums + node, __popcll(bits) * (inverse ? 1.0 / level : level));
+        if (level && counting) atomicAdd(sums + n_nodes + node, double(__popcll(bits)));
     };
     for (long long item = next_item(counter); item < n_items; item = next_item(counter))
         sweep({indptr, indices}, n_nodes, sources, n_sources, item, words, ints, n_nodes, add);
@@ -78,7 +80,7 @@ __global__ void write_hops(const int* indptr, const int* indices, long long n_no
 }
 
 // The hops from sources[numbers[pair]] to targets[pair]. An item's pairs run from starts[item] to
-// starts[item + 1], and are chained by target through `chain`.
+// starts[item + 1], and are chained by target through `chain`. With no path, nothing is written.
 __global__ void find_targets(const int* indptr, const int* indices, long long n_nodes, int* counter,
                              long long n_items, const int* sources, long long n_sources, Word* words,
                              int* ints, const long long* starts, const int* numbers,

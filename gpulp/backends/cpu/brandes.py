@@ -43,21 +43,20 @@ class Space(NamedTuple):
     source_weights: Array
 
     @staticmethod
-    def of(rows: Rows, width: int) -> "Space":
-        n_nodes = len(rows.indptr) - 1
+    def of(n_nodes: int, n_edges: int, width: int) -> "Space":
         return Space(
             aligned_zeros((n_nodes, FLOATS), np.float64),
             np.full(n_nodes, 0xFFFF, np.uint16),
             np.zeros(n_nodes, np.uint16),
             np.empty(width * n_nodes + 1, np.uint64),
             np.zeros(width * n_nodes + 1, np.uint64),
-            np.empty(width * len(rows.indices) // 2 + 1, np.uint64),
+            np.empty(width * n_edges + 1, np.uint64),
             np.zeros((1, FLOATS)),
         )
 
     @staticmethod
-    def bytes_for(rows: Rows, width: int) -> int:
-        return len(rows.indptr) * (8 * FLOATS + 20 + 16 * width) + 4 * width * len(rows.indices)
+    def bytes_for(n_nodes: int, n_edges: int, width: int) -> int:
+        return n_nodes * (8 * FLOATS + 20 + 16 * width) + 8 * width * n_edges
 
 
 @kernel

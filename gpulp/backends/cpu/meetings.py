@@ -26,18 +26,24 @@ class Space(NamedTuple):
 
 @kernel
 def meet(
-    rows: Rows, roots: Array, table: Array, u: Array, v: Array, space: Space, out: Array
+    outgoing: Rows,
+    incoming: Rows,
+    roots: Array,
+    to_hubs: Array,
+    from_hubs: Array,
+    u: Array,
+    v: Array,
+    space: Space,
+    out: Array,
 ) -> int:
     """Implements `KernelSearches.meet`."""
     steps, last = 0, len(u) - 1
     for pair in range(len(u)):
-        for end in (u[min(pair + 2 * LOOKAHEAD, last)], v[min(pair + 2 * LOOKAHEAD, last)]):
-            prefetch(table, end * HUBS)
-            prefetch(rows.indptr, end)
-        for end in (u[min(pair + LOOKAHEAD, last)], v[min(pair + LOOKAHEAD, last)]):
-            prefetch(rows.indices, rows.indptr[np.uint64(end)])
+        soon, later = min(pair + LOOKAHEAD, last), min(pair + 2 * LOOKAHEAD, last)
+        _look_ahead(outgoing, to_hubs, u[soon], u[later])
+        _look_ahead(incoming, from_hubs, v[soon], v[later])
         first, second = np.uint32(u[pair]), np.uint32(v[pair])
-        bound = _through_hubs(table, first, second)
+        bound = _through_hubs(to_hubs, from_hubs, first, second)
         if first == second or (bound >= FAR and roots[first] != roots[second]):
             out[pair] = 0
         elif bound < FAR and min(first, second) < HUBS:
@@ -45,32 +51,42 @@ def meet(
         else:
             n_closed = HUBS if bound < FAR else 0
             space.marks[:n_closed] = CLOSED
-            hops, taken = _search(rows, first, second, bound if bound < FAR else MAX_NODES, space)
+            bound = bound if bound < FAR else MAX_NODES
+            hops, taken = _search(outgoing, incoming, first, second, bound, space)
             space.marks[:n_closed] = 0
-            out[pair] = hops
+            out[pair] = hops if hops < MAX_NODES else 0
             steps += taken
     return steps
 
 
 @inlined
-def _through_hubs(table: Array, first: int, second: int) -> int:
+def _look_ahead(rows: Rows, table: Array, soon: int, later: int) -> None:
+    prefetch(table, later * HUBS)
+    prefetch(rows.indptr, later)
+    prefetch(rows.indices, rows.indptr[np.uint64(soon)])
+
+
+@inlined
+def _through_hubs(to_hubs: Array, from_hubs: Array, first: int, second: int) -> int:
     bound = np.uint8(FAR)
-    if len(table):
+    if len(to_hubs):
         for hub in range(HUBS):
-            bound = min(bound, np.uint8(table[first, hub] + table[second, hub]))
+            bound = min(bound, np.uint8(to_hubs[first, hub] + from_hubs[second, hub]))
     return np.int64(bound)
 
 
 @inlined
-def _search(rows: Rows, first: int, second: int, bound: int, space: Space) -> tuple[int, int]:
+def _search(
+    outgoing: Rows, incoming: Rows, first: int, second: int, bound: int, space: Space
+) -> tuple[int, int]:
     """The hops if they are below `bound`, or else that; and the steps taken.
 
     The side whose frontier has fewer entries moves. It is `near`, and the sides swap to keep it so.
     """
     marks, near, far = space
     near[0], far[0], marks[first], marks[second] = first, second, 1, 2
-    head, tail, work = 0, 1, np.int64(degree(rows, first))
-    far_head, far_tail, far_work = 0, 1, np.int64(degree(rows, second))
+    head, tail, work = 0, 1, np.int64(degree(outgoing, first))
+    far_head, far_tail, far_work = 0, 1, np.int64(degree(incoming, second))
     mark, hops, steps = 1, 1, 0
     while hops < bound and head < tail:
         if far_work < work:
@@ -86,7 +102,7 @@ def _search(rows: Rows, first: int, second: int, bound: int, space: Space) -> tu
             )
             mark ^= 3
         steps += work
-        frontier = span(near, head, tail)
+        frontier, rows = span(near, head, tail), outgoing if mark == 1 else incoming
         if hops + 1 == bound:  # The last level that matters need only be looked at.
             met = _touches(rows, frontier, marks, mark ^ 3)
         else:

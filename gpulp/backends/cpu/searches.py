@@ -30,29 +30,30 @@ class CpuSearches(KernelSearches):
 
     def __init__(self, backend: "CpuBackend") -> None:
         super().__init__(backend)
-        self.rows, n_nodes = backend.rows, backend.n_nodes
+        self.rows, self.incoming, n_nodes = backend.rows, backend.reversed.rows, backend.n_nodes
+        self._both_ways = (self.rows, self.incoming)[: 1 + backend.is_directed]
         self._meeting_spaces = threads.Workspaces(lambda: meetings.Space.of(n_nodes))
 
     @cached_property
     def components(self) -> Array:
-        return structure.components(self.rows)
+        return structure.components(self._both_ways)
 
     @cached_property
     def layout(self) -> sweeps.Layout:
-        return sweeps.Layout.of(self.rows, self.components)
+        return sweeps.Layout.of(self.rows, self.incoming, self.components)
 
     def cores(self) -> Array:
-        return structure.cores(self.rows)
+        return structure.cores(self._both_ways)
 
     def arranged(self, sources: Array) -> Array:
-        return structure.nearby_order(self.rows, sources, WIDE)
+        return structure.nearby_order(self.incoming, sources, WIDE)
 
     def source_blocks(self, n_sources: int) -> list[slice]:
         return self.device.blocks(n_sources, WIDE)
 
     def meet(self, u: Array, v: Array, out: Array) -> int:
-        roots, table, space = self.components, self.hub_table, self._meeting_spaces.take()
-        steps = meetings.meet(self.rows, roots, table, u, v, space, out)
+        roots, tables, space = self.components, self.hub_tables, self._meeting_spaces.take()
+        steps = meetings.meet(self.rows, self.incoming, roots, *tables, u, v, space, out)
         self._meeting_spaces.give_back(space)
         return steps
 
@@ -76,21 +77,21 @@ class CpuSearches(KernelSearches):
         space = sweeps.Space.of(self.n_nodes, WIDE)
         return sweeps.hops_to(self.layout, sources, numbers, targets, space)
 
-    def hop_sums(self, sources: Array | None, inverse: bool) -> Array:
-        layout, sources = self.layout, self.arranged(self.or_all(sources))
+    def swept(self, sources: Array, inverse: bool, counting: bool) -> Array:
+        layout, sources = self.layout, self.arranged(sources)
         return self._in_tasks(
             lambda *work: sweeps.add_hops(layout, inverse, *work),
-            self._shares(sources, self.component_sums(self.backend.degrees)[sources], WIDE),
+            self._shares(sources, self.component_sums(self.backend.row_lengths)[sources], WIDE),
             lambda: sweeps.Space.of(self.n_nodes, WIDE),
             sweeps.Space.bytes_for(self.n_nodes, WIDE),
-            self.n_nodes,
+            (1 + counting, self.n_nodes),
             "distances",
         )
 
     def dependencies(self, sources: Array | None) -> Array:
-        entries = self.component_sums(self.backend.degrees)
-        if sources is not None:
-            return self._brandes(self.rows, np.ones(self.n_nodes), sources, entries)
+        entries = self.component_sums(self.backend.row_lengths)
+        if sources is not None or self.backend.is_directed:
+            return self._brandes(self.rows, np.ones(self.n_nodes), self.or_all(sources), entries)
         # A path between two branches of a node, or between a branch and the rest, must pass it.
         trunk, others = structure.without_trees(self.rows), self.component_sums() - 1
         sums = others**2 - trunk.squares - (others + 1 - trunk.sizes) ** 2
@@ -100,16 +101,17 @@ class CpuSearches(KernelSearches):
         return sums
 
     def _brandes(self, rows: Rows, weights: Array, sources: Array, entries: Array) -> Array:
-        width = FLOATS
-        while width > 1 and brandes.Space.bytes_for(rows, width) > self.device.budget() // 2:
+        is_directed, width = self.backend.is_directed, FLOATS
+        size = len(weights), len(rows.indices) // (1 if is_directed else 2)
+        while width > 1 and brandes.Space.bytes_for(*size, width) > self.device.budget() // 2:
             width //= 2
-        sources = structure.nearby_order(rows, sources, width)
+        sources = structure.nearby_order(self.incoming if is_directed else rows, sources, width)
         return self._in_tasks(
             lambda *work: brandes.add_dependencies(rows, weights, width, *work),
             self._shares(sources, entries[sources], width),
-            lambda: brandes.Space.of(rows, width),
-            brandes.Space.bytes_for(rows, width),
-            len(weights),
+            lambda: brandes.Space.of(*size, width),
+            brandes.Space.bytes_for(*size, width),
+            weights.shape,
             "betweenness",
         )
 
@@ -126,14 +128,14 @@ class CpuSearches(KernelSearches):
         shares: list[Array],
         make_space: Callable[[], Any],
         space_bytes: int,
-        size: int,
+        shape: tuple[int, ...],
         label: str,
     ) -> Array:
-        """The sum of what add(share, space, sums) adds to `size` zeros, over the shares."""
-        spaces, result = threads.Workspaces(make_space), OrderedSum(np.zeros(size))
+        """The sum of what add(share, space, sums) adds to zeros, over the shares."""
+        spaces, result = threads.Workspaces(make_space), OrderedSum(np.zeros(shape))
 
         def run(number: int) -> None:
-            sums = np.zeros(size)
+            sums = np.zeros(shape)
             with spaces.borrow() as space:
                 add(shares[number], space, sums)
             result.add(number, sums)

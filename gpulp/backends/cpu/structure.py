@@ -1,6 +1,6 @@
 """Single passes that take a graph apart: into components, cores, trees and neighbourhoods."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,11 +10,14 @@ from gpulp.backends.cpu.jit import Rows, degree, inlined, kernel, prefetch, row
 # How far `nearby_order` looks to fill a group, in steps for each of its members.
 STEPS_PER_MEMBER = 64
 
+# Rows that together hold every edge at both of its ends: outgoing, and with direction incoming too.
+BothWays: TypeAlias = tuple[Rows, ...]
 
-def components(rows: Rows) -> Array:
+
+def components(both_ways: BothWays) -> Array:
     """The lowest id in each node's component."""
-    roots = np.arange(len(rows.indptr) - 1, dtype=np.int32)
-    _join_ends(rows, roots.view(np.uint32))
+    roots = np.arange(len(both_ways[0].indptr) - 1, dtype=np.int32)
+    _join_ends(both_ways, roots.view(np.uint32))
     return roots
 
 
@@ -27,28 +30,29 @@ def _root(roots: Array, node: int) -> int:
 
 
 @kernel
-def _join_ends(rows: Rows, roots: Array) -> None:
+def _join_ends(both_ways: BothWays, roots: Array) -> None:
     for node in range(len(roots)):
         own = np.uint32(node)
-        for lower in row(rows, node):
-            if lower > node:
-                break
-            if roots[lower] != own:
-                other = _root(roots, lower)
-                roots[max(own, other)] = min(own, other)
-                own = min(own, other)
+        for way in range(len(both_ways)):
+            for lower in row(both_ways[way], node):
+                if lower > node:
+                    break
+                if roots[lower] != own:
+                    other = _root(roots, lower)
+                    roots[max(own, other)] = min(own, other)
+                    own = min(own, other)
     for node in range(len(roots)):
         roots[node] = roots[roots[node]]
 
 
-def cores(rows: Rows) -> Array:
-    left = np.diff(rows.indptr)
-    _peel(rows, left, *np.empty((2, len(left) + 1), np.uint32))
+def cores(both_ways: BothWays) -> Array:
+    left: Array = np.sum([np.diff(rows.indptr) for rows in both_ways], axis=0, dtype=np.int32)
+    _peel(both_ways, left, *np.empty((2, len(left) + 1), np.uint32))
     return left.astype(np.float64)
 
 
 @kernel
-def _peel(rows: Rows, left: Array, remaining: Array, queue: Array) -> None:
+def _peel(both_ways: BothWays, left: Array, remaining: Array, queue: Array) -> None:
     """Lower each node's degree to its core number. A node is scanned once for each lower core."""
     n_remaining, core = len(left), 0
     for node in range(n_remaining):
@@ -60,12 +64,14 @@ def _peel(rows: Rows, left: Array, remaining: Array, queue: Array) -> None:
             kept += left[node] > core
             tail += left[node] == core
         while head < tail:
-            prefetch(rows.indices, rows.indptr[queue[min(head + 6, tail - 1)]])
-            for other in row(rows, queue[head]):
-                count = left[other]
-                left[other] = count - (count > core)
-                queue[np.uint64(tail)] = other
-                tail += count == core + 1
+            for way in range(len(both_ways)):
+                rows = both_ways[way]
+                prefetch(rows.indices, rows.indptr[queue[min(head + 6, tail - 1)]])
+                for other in row(rows, queue[head]):
+                    count = left[other]
+                    left[other] = count - (count > core)
+                    queue[np.uint64(tail)] = other
+                    tail += count == core + 1
             head += 1
         n_remaining, core = kept, core + 1
 
@@ -122,7 +128,8 @@ def _copy_kept(rows: Rows, nodes: Array, kept: Array, new_ids: Array, indices: A
 def nearby_order(rows: Rows, sources: Array, width: int) -> Array:
     """Distinct sources, ordered so that those in each run of `width` are close together.
 
-    Their searches then reach most nodes at nearly the same level, and share those visits.
+    Their searches then reach most nodes at nearly the same level, and share those visits. In a
+    directed graph `rows` are the incoming ones, so that a group's searches flow together.
     """
     if len(sources) <= width:
         return sources

@@ -2,7 +2,8 @@
 
 A level either pushes the frontier's bits to its neighbours, or has every unfinished node pull its
 neighbours' bits, whichever reads less. Bits that were passed on before do no harm, so nothing is
-cleared between levels. Work stays within the sources' components.
+cleared between levels. Work stays within the sources' components. In a directed graph, a node that
+some source cannot reach is never finished, which only makes pulling the dearer choice.
 """
 
 from typing import NamedTuple
@@ -30,16 +31,18 @@ PUSH_COST = 3
 class Layout(NamedTuple):
     """A graph with a list of each component's nodes."""
 
-    rows: Rows
+    outgoing: Rows
+    incoming: Rows
     roots: Array
     members: Array  # in order of root, then of id
     starts: Array  # where each root's members start
 
     @staticmethod
-    def of(rows: Rows, roots: Array) -> "Layout":
+    def of(outgoing: Rows, incoming: Rows, roots: Array) -> "Layout":
         starts = np.zeros(len(roots) + 1, np.int32)
         np.cumsum(np.bincount(roots, minlength=len(roots)), out=starts[1:])
-        return Layout(rows, roots, np.argsort(roots, kind="stable").astype(np.uint32), starts)
+        members = np.argsort(roots, kind="stable").astype(np.uint32)
+        return Layout(outgoing, incoming, roots, members, starts)
 
 
 class Space(NamedTuple):
@@ -66,7 +69,7 @@ class Space(NamedTuple):
     @staticmethod
     def bytes_for(n_nodes: int, width: int) -> int:
         """With room for the node arrays that a task fills."""
-        return n_nodes * (width // 4 + 40)
+        return n_nodes * (width // 4 + 48)
 
 
 # The places in `tally`. Work is counted in entries of rows.
@@ -90,21 +93,21 @@ def _begin(layout: Layout, sources: Array, space: Space) -> int:
         set_lanes(seen, node, empty_lanes(seen))
         set_lanes(fresh, node, empty_lanes(seen))
         missing[node], listed[node] = missing[layout.roots[node]], False
-        work += degree(layout.rows, node)
+        work += degree(layout.incoming, node)
     tally[N_UNFINISHED], tally[UNFINISHED_WORK] = n_unfinished, work
     for lane in range(len(sources)):
         place = sources[lane] * (fresh.size // len(fresh)) + lane // 64
         fresh.flat[place] |= np.uint64(1) << np.uint64(lane % 64)
         touched[lane] = sources[lane]
-    return _settle(layout.rows, span(touched, 0, len(sources)), space)
+    return _settle(layout, span(touched, 0, len(sources)), space)
 
 
 @kernel
-def _advance(rows: Rows, size: int, space: Space) -> int:
+def _advance(layout: Layout, size: int, space: Space) -> int:
     """Move a frontier of `size` nodes on by one level, and return its new size."""
     if PUSH_COST * space.tally[FRONTIER_WORK] < space.tally[UNFINISHED_WORK]:
-        return _settle(rows, span(space.touched, 0, _push(rows, size, space)), space)
-    return _settle(rows, span(space.unfinished, 0, _pull(rows, space)), space)
+        return _settle(layout, span(space.touched, 0, _push(layout.outgoing, size, space)), space)
+    return _settle(layout, span(space.unfinished, 0, _pull(layout.incoming, space)), space)
 
 
 @inlined
@@ -136,7 +139,7 @@ def _pull(rows: Rows, space: Space) -> int:
 
 
 @kernel
-def _settle(rows: Rows, nodes: Array, space: Space) -> int:
+def _settle(layout: Layout, nodes: Array, space: Space) -> int:
     """Make a frontier of those nodes that were sent a bit they had not seen."""
     size = work = finished_work = 0
     for node in nodes:
@@ -144,13 +147,13 @@ def _settle(rows: Rows, nodes: Array, space: Space) -> int:
         fresh = without(lanes_at(space.fresh, node), seen)
         set_lanes(space.seen, node, either(seen, fresh))
         set_lanes(space.fresh, node, fresh)
-        count, entries = bit_count(fresh), degree(rows, node)
+        count = bit_count(fresh)
         space.frontier[np.uint64(size)], space.counts[np.uint64(size)] = node, count
         space.listed[node] = False
         space.missing[node] -= count
         size += count > 0
-        work += entries * (count > 0)
-        finished_work += entries * ((count > 0) & (space.missing[node] == 0))
+        work += degree(layout.outgoing, node) * (count > 0)
+        finished_work += degree(layout.incoming, node) * ((count > 0) & (space.missing[node] == 0))
     space.tally[FRONTIER_WORK] = work
     space.tally[UNFINISHED_WORK] -= finished_work
     return size
@@ -158,16 +161,17 @@ def _settle(rows: Rows, nodes: Array, space: Space) -> int:
 
 @kernel
 def add_hops(layout: Layout, inverse: bool, sources: Array, space: Space, sums: Array) -> None:
-    """Add to each node its hops, or their inverses, from any number of sources."""
+    """Add `Searches.swept` to `sums`, for any number of sources."""
     for first in range(0, len(sources), WIDE):
         size = _begin(layout, span(sources, first, min(first + WIDE, len(sources))), space)
         level = 0.0
         while size:
-            size = _advance(layout.rows, size, space)
+            size = _advance(layout, size, space)
             level += 1
-            worth = 1 / level if inverse else level
-            for place in range(size):
-                sums[space.frontier[place]] += worth * space.counts[place]
+            for line in range(len(sums)):
+                worth = 1.0 if line else 1 / level if inverse else level
+                for place in range(size):
+                    sums[line, space.frontier[place]] += worth * space.counts[place]
 
 
 @kernel
@@ -180,12 +184,12 @@ def write_hops(layout: Layout, sources: Array, deepest: int, space: Space, out: 
             while bits:
                 out[np.uint64(lowest_bit(bits)), node] = level
                 bits &= bits - np.uint64(1)
-        size, level = _advance(layout.rows, size, space), level + 1
+        size, level = _advance(layout, size, space), level + 1
 
 
 def hops_to(layout: Layout, sources: Array, lanes: Array, targets: Array, space: Space) -> Array:
-    """The hops from `sources[lanes]` to `targets`, which must all be reachable."""
-    hops, heads = np.empty(len(targets)), np.full(len(layout.roots), -1, np.int32)
+    """The hops from `sources[lanes]` to `targets`, with 0 where there is no path."""
+    hops, heads = np.zeros(len(targets)), np.full(len(layout.roots), -1, np.int32)
     _find_targets(layout, sources, lanes, targets, heads, np.empty_like(targets), space, hops)
     return hops
 
@@ -205,7 +209,7 @@ def _find_targets(
         following[pair], heads[targets[pair]] = heads[targets[pair]], pair
     size, level, left = _begin(layout, sources, space), 0, len(targets)
     while size and left:
-        size, level = _advance(layout.rows, size, space), level + 1
+        size, level = _advance(layout, size, space), level + 1
         for node in span(space.frontier, 0, size):
             pair = heads[node]
             while pair >= 0:

@@ -27,7 +27,12 @@ def is_installed() -> bool:
 def attempt(
     backend: "Backend", compute: Callable[..., Array | None], *arguments: Any
 ) -> Array | None:
-    """compute(backend, ...), or None if cuGraph is absent or fails. A failure is warned of."""
+    """compute(backend, ...), or None if cuGraph is absent or fails. A failure is warned of.
+
+    Graphs are loaded as symmetric with weights of 1, so a weighted or directed one also gets None.
+    """
+    if backend.is_weighted or backend.is_directed:
+        return None
     try:
         return compute(backend, *arguments) if is_installed() else None
     except Exception as error:  # A broken or mismatched installation can raise anything.

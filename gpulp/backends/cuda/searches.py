@@ -69,16 +69,14 @@ class CudaSearches(KernelSearches):
 
         Components are judged apart, so that a large one cannot hide the error of a small one.
         """
-        is_source = self.xp.zeros(self.n_nodes)
-        is_source[self.or_all(sources)] = 1.0
-        hops = self.hop_sums(sources, inverse=False)
-        expected = self.component_sums(hops - (self.component_sums(is_source) - is_source))
+        hops, arrivals = self.hops_and_arrivals(sources)
+        expected = self.component_sums(hops - arrivals)
         error = abs(self.component_sums(dependencies) - expected)
         return bool(((error <= CHECKSUM_TOLERANCE * expected) & (dependencies >= 0)).all())
 
-    def hop_sums(self, sources: Array | None, inverse: bool) -> Array:
-        sums = self.xp.zeros(self.n_nodes)
-        self._sweep("add_hops", self.or_all(sources), "distances", int(inverse), sums)
+    def swept(self, sources: Array, inverse: bool, counting: bool) -> Array:
+        sums = self.xp.zeros((1 + counting, self.n_nodes))
+        self._sweep("add_hops", sources, "distances", int(inverse), int(counting), sums)
         return sums
 
     def write_hops(self, sources: Array, out: Array, by_node: bool, deepest: int) -> None:
@@ -92,19 +90,20 @@ class CudaSearches(KernelSearches):
     def hops_to(self, sources: Array, numbers: Array, targets: Array) -> Array:
         xp = self.xp
         firsts = xp.arange(0, len(sources) + SWEEP_SOURCES, SWEEP_SOURCES, dtype=np.int32)
-        hops, chain = xp.empty(len(targets)), xp.empty_like(targets)
+        hops, chain = xp.zeros(len(targets)), xp.empty_like(targets)
         starts = xp.searchsorted(numbers, firsts)
         self._sweep("find_targets", sources, None, starts, numbers, targets, chain, hops)
         return hops
 
     def meet(self, u: Array, v: Array, out: Array) -> int:
-        xp, table = self.xp, self.hub_table
+        xp, tables = self.xp, self.hub_tables
         block_bytes = WARPS * WARP_BYTES * self.n_nodes
         blocks = self.backend.blocks_with_scratch(-(-len(u) // WARPS), block_bytes)
         warps = min(len(u), WARPS * blocks)
         marks, queues = (make((warps, self.n_nodes), np.int32) for make in (xp.zeros, xp.empty))
-        graph = (*self.backend.adjacency, self.n_nodes, self.components)
-        hubs, steps = (table, HUBS if len(table) else 0, FAR), xp.zeros(1)
+        both_ways = (*self.backend.adjacency, *self.backend.reversed.adjacency)
+        graph = (*both_ways, self.n_nodes, self.components)
+        hubs, steps = (*tables, HUBS if len(tables[0]) else 0, FAR), xp.zeros(1)
         work = (u, v, len(u), warps, marks, queues, steps, out)
         self.device.launch("meet", blocks, *graph, *hubs, *work, shared_bytes=4 * WARPS)
         return int(steps[0])
