@@ -97,7 +97,7 @@ def test_integers_written_in_any_way_give_the_same_graph(content):
         ("u v\nv w\n", ["u", "v", "w"]),
         ("node1,node2\nnode3,node4\n", ["node1", "node2", "node3", "node4"]),
         ("Lee, Ann;Fox, Bob\nFox, Bob;Cy, D\n", ["Cy, D", "Fox, Bob", "Lee, Ann"]),
-        ("% bip\n1 1\n1 2\n", ["left:1", "right:1", "right:2"]),
+        ("% bip\n1 1\n1 2\n", [("left", 1), ("right", 1), ("right", 2)]),
     ],
 )
 def test_labels_are_kept_apart_and_no_edge_is_lost(content, nodes):

@@ -4,14 +4,18 @@ import math
 import pickle
 from collections import defaultdict
 
+import networkx as nx
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+import scipy.sparse as sp
 
 import gpulp
 from gpulp import Graph, InputError
 from gpulp.backends import CPU
 
+P3 = [(0, 1), (1, 2)]
 KINDS = [{}, {"directed": True}, {"bipartite": True}]
 
 
@@ -128,3 +132,153 @@ def test_the_sides_are_separate_sets_of_labels(builder, items):
         assert graph.labels.bare(graph.labels.ids).tolist() == [1, 3, 4, *items[:2]]
         with pytest.raises(InputError, match=r"among row 0: node 3 is not on .* right .* the left"):
             graph.node_ids([3], "among", 1)
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [
+        [2, 3],
+        iter(["2", 3.0]),
+        np.float32([2, 9, 3])[::2],
+        pd.Series([2, 3], index=[9, 8], dtype="Int64"),
+        pa.chunked_array([[2], [3]]),
+    ],
+)
+def test_weights_come_in_any_column(weights):
+    assert Graph(P3, weight=weights).weights.tolist() == [2, 3]
+
+
+def test_weights_on_a_gpu_stay_as_they_were(emulated):
+    xp = Graph(P3, device="cuda").xp
+    weights = xp.asarray([2.0, 3.0, 4.0])
+    assert Graph(xp.asarray([*P3, (1, 0)]), weight=weights).weights.tolist() == [6, 3]
+    assert weights.tolist() == [2, 3, 4]
+
+
+def test_weights_are_used_only_when_asked_for_and_can_serve_just_to_drop_edges():
+    frame = pd.DataFrame({"a": [0, 0, 1, 2], "b": [1, 1, 2, 3], "Weight": [0.1, 0.7, 0.5, 0]})
+    assert (Graph(frame).n_edges, Graph(frame, weight=False).weights) == (3, None)
+    strong = Graph(frame, min_weight=0.8, device="cpu")
+    assert (strong.edges.tolist(), strong.weights) == ([[0, 1]], None)
+    assert strong.summary == (
+        "4 nodes, 1 edge, on cpu; 1 repeated edge added up; 1 row of weight 0 dropped; "
+        "1 edge below the minimum weight dropped"
+    )
+    assert Graph(P3, weight=[1e-200, 1], min_weight=1e-9).n_edges == 1
+
+
+def test_a_matrix_gives_weights_direction_and_sides():
+    matrix = sp.csr_array([[0, 2, 0], [2, 0, 3], [0, 3, 0]])
+    assert weight_by_edge(Graph(matrix, weight=True)) == {(0, 1): 2, (1, 2): 3}
+    assert weight_by_edge(Graph(sp.triu(matrix), weight=True)) == {(0, 1): 2, (1, 2): 3}
+    assert (Graph(matrix, weight=True, directed=True).to_scipy() != matrix).nnz == 0
+    assert Graph(sp.tril(matrix), directed=True).edges.tolist() == [[1, 0], [2, 1]]
+    wide = Graph(matrix[:1], weight=True, bipartite=True, device="cpu")
+    assert weight_by_edge(wide) == {(0, 1): 2}
+    assert wide.summary == "1 left and 3 right nodes, 1 weighted edge, on cpu"
+
+
+@pytest.mark.parametrize("library", ["networkx", "igraph"])
+def test_graph_objects_give_weights_direction_and_sides(library):
+    def given(graph):
+        return (
+            graph
+            if library == "networkx"
+            else pytest.importorskip(library).Graph.from_networkx(graph)
+        )
+
+    arcs = nx.DiGraph()
+    arcs.add_nodes_from((node, {"bipartite": node != 1, "type": node != 1}) for node in range(4))
+    arcs.add_weighted_edges_from([(0, 1, 2), (1, 0, 5), (2, 1, 3)])
+    assert weight_by_edge(Graph(given(arcs), weight="weight")) == {(0, 1): 2, (1, 0): 5, (2, 1): 3}
+    assert weight_by_edge(Graph(given(arcs), weight=True, directed=False)) == {(0, 1): 7, (1, 2): 3}
+    arcs.remove_edge(1, 0)
+    both_ways = Graph(given(arcs.to_undirected()), weight=True, time="weight", directed=True)
+    assert weight_by_edge(both_ways) == {(0, 1): 2, (1, 0): 2, (1, 2): 3, (2, 1): 3}
+    assert all(data["time"] == data["weight"] for data in both_ways.to_networkx().edges.values())
+    sided = Graph(given(arcs.to_undirected()), weight=True, bipartite=True)
+    assert weight_by_edge(sided) == {(1, 0): 2, (1, 2): 3}
+    assert sided.nodes.tolist() == [("left", 1), ("right", 0), ("right", 2), ("right", 3)]
+
+
+def one_sided():
+    graph = nx.Graph(P3)
+    nx.set_node_attributes(graph, {0: 0, 1: 1, 2: 1}, "bipartite")
+    return graph
+
+
+@pytest.mark.parametrize(
+    ("edges", "options", "message"),
+    [
+        (P3, {"weight": [1, -2]}, "edges row 1: the weight -2 is negative"),
+        (P3, {"weight": np.array([1, np.nan])}, "edges row 1: the weight is missing or NaN"),
+        (P3, {"weight": pd.array([1, None])}, "edges row 1: the weight is missing or NaN"),
+        (P3, {"weight": np.ma.array([1, 2], mask=[0, 1])}, "row 1: the weight is missing"),
+        (P3, {"weight": [np.inf, 1]}, "edges row 0: the weight inf is infinite"),
+        (P3, {"weight": ["1", "high"]}, "edges row 1: the weight 'high' is not a number"),
+        (P3, {"weight": np.array([1, 2], "M8[ns]")}, "row 0: .* is not a number"),
+        (P3, {"weight": np.array([1j, 2])}, "row 0: the weight 1j is not a number"),
+        (P3, {"weight": [1, 1e31]}, r"edge \(1, 2\) has the weight 1e\+31.* rescale"),
+        (P3, {"weight": [1e-31, 1]}, r"edge \(0, 1\) has the weight 1e-31.*min_weight="),
+        ([(0, 1)] * 2, {"weight": [1e308, 1e308]}, "has the weight inf"),
+        (P3, {"weight": [1]}, "weight has 1 values for 2 rows"),
+        (P3, {"weight": {(0, 1): 1, (1, 2): 1}}, "must follow the rows' order"),
+        (P3, {"weight": "w"}, "names a column, and the edges have none"),
+        (P3, {"weight": True}, "weight=True needs weights"),
+        (P3, {"min_weight": 1}, "min_weight= needs weights"),
+        (P3, {"weight": [1, 1], "min_weight": np.nan}, "must be a finite number"),
+        (pd.DataFrame(P3), {"weight": True}, "is named 'weight'"),
+        (pd.DataFrame(P3), {"weight": 0}, "cannot hold both weights and labels"),
+        (sp.csr_array([[0, -1], [0, 0]]), {"weight": True}, r"entry \(0, 1\): .* negative"),
+        (sp.csr_array([[0, 1]]), {}, "bipartite=True"),
+        (nx.Graph([(0, 1, {"weight": 1}), (1, 2)]), {"weight": True}, r"edge \(1, 2\): .* missing"),
+        (P3, {"directed": "yes"}, "directed must be True or False"),
+        (P3, {"directed": True, "bipartite": True}, "both directed and bipartite"),
+        (P3, {"bipartite": True, "nodes": [7]}, "7 has no side"),
+        (P3, {"bipartite": True, "nodes": 7}, "7 has no side"),
+        (nx.Graph(P3), {"bipartite": True}, "needs the attribute 'bipartite'"),
+        (one_sided(), {"bipartite": True}, r"edge \(1, 2\) has both ends on one side"),
+    ],
+)
+def test_bad_input_gets_one_clear_error(edges, options, message):
+    with pytest.raises(InputError, match=message):
+        Graph(edges, **options)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_graph_without_edges_can_be_of_any_kind(builder, kind):
+    for rows, weights in (([], []), ([(1, 2)] * 3, [0] * 3)):
+        graph = Graph(rows, weight=weights, time=weights, device=builder, **kind)
+        assert (graph.edges.shape, graph.weights.tolist()) == ((0, 2), [])
+        assert graph.strengths.tolist() == [0] * len(graph.nodes)
+
+
+@pytest.mark.parametrize("spare_bits", [1, 31])
+def test_weights_follow_their_keys_however_wide_those_are(spare_bits):
+    from gpulp.backends.cpu.building import _sort_together
+
+    keys = np.random.default_rng(0).permutation(50).astype(np.uint64) << np.uint64(27)
+    weights = keys / 2
+    _sort_together(keys, weights, spare_bits)
+    assert keys.tolist() == (2 * weights).tolist() == [key << 27 for key in range(50)]
+
+
+def test_a_graph_pickled_in_format_1_opens():
+    graph = object.__new__(Graph)
+    graph.__setstate__(
+        {
+            "version": 1,
+            "device": "cpu",
+            "labels": ["ann", "bob", "cy"],
+            "ids": np.int32([1, 0, 2]),
+            "indptr": np.int32([0, 2, 3, 4]),
+            "indices": np.int32([1, 2, 0, 0]),
+            "times": np.array([5, 7]),
+            "loops": 1,
+            "repeats": 2,
+        }
+    )
+    assert graph.summary == "3 nodes, 2 edges, on cpu; 1 self-loop dropped; 2 repeated edges merged"
+    assert list(graph.to_networkx().edges(data="time")) == [("ann", "bob", 5), ("bob", "cy", 7)]
+    assert gpulp.score(graph, [("ann", "cy")], "cn").tolist() == [1]
+    assert graph.__getstate__()["version"] == 2

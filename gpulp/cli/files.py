@@ -21,6 +21,11 @@ class InputFile:
     settings: dict[str, Any]
     time: str | None = None
     device: str = "auto"
+    weight: str | None = None
+    weighted: bool | None = None
+    min_weight: float | None = None
+    directed: bool = False
+    bipartite: bool = False
 
     def load(self) -> "Graph":
         """Read the graph, and print its summary."""
@@ -33,11 +38,18 @@ class InputFile:
 
         choose_device(self.device)  # A wrong name should not have to wait for a large file.
         pa.set_cpu_count(choose_device("cpu").workers())  # Arrow has its own threads.
-        options = Options(**self.settings)
+        options = Options(**self.settings, bipartite=self.bipartite)
         with starting_kernels(self.path, may_overlap=self.time is None):
             graph, notes = read_graph_with_notes(
-                self.path, options, time=self.time, device=self.device
+                self.path,
+                options,
+                weight=self.weighted if self.weight is None else self.weight,
+                min_weight=self.min_weight,
+                time=self.time,
+                directed=self.directed,
+                device=self.device,
             )
+        graph = graph.unweighted() if self.weighted is False else graph
         _report(self.path, graph.summary, notes)
         return graph
 
@@ -57,11 +69,11 @@ def load_pairs(
     return pairs
 
 
-def typed_label(graph: "Graph", text: str) -> int | str:
-    """The graph's label, integer or text, for one typed on the command line."""
+def typed_label(graph: "Graph", text: str, end: int = 0) -> int | str:
+    """The graph's label, integer or text, for a source (0) or a target (1) that was typed."""
     from gpulp.io import reading
 
-    return reading.typed_label(graph, text)
+    return reading.typed_label(graph, text, end)
 
 
 class Output:

@@ -1,6 +1,7 @@
 """The arguments and options that commands share, as decorators."""
 
 import functools
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -8,10 +9,15 @@ import click
 
 from gpulp.cli.files import InputFile, Output
 from gpulp.config import config_context
+from gpulp.errors import InputError
 
 Command = Callable[..., Any]
 
 FILE_OPTIONS = ("source", "target", "header", "separator", "encoding", "sheet")
+GRAPH_OPTIONS = ("weight", "weighted", "min_weight", "directed", "bipartite", "time", "device")
+
+# How messages for Python users name these options.
+_GRAPH_ARGUMENT = re.compile(r"(?<![^ ])(weight|min_weight|directed|bipartite)=(True|\d+)?(?!\w)")
 
 
 def graph_options(command: Command) -> Command:
@@ -19,6 +25,15 @@ def graph_options(command: Command) -> Command:
 
     @table_options()
     @click.argument("graph", type=InputPath())
+    @click.option("--weight", metavar="COLUMN", help="Use the weights in this column or attribute.")
+    @click.option(
+        "--weighted/--unweighted",
+        default=None,
+        help="Use the weights that GRAPH marks as such; or use --weight only for --min-weight.",
+    )
+    @click.option("--min-weight", type=float, metavar="X", help="Drop the edges that weigh less.")
+    @click.option("--directed", is_flag=True, help="Edges run from the first label to the second.")
+    @click.option("--bipartite", is_flag=True, help="The two columns are separate sets of labels.")
     @click.option("--time", metavar="COLUMN", help="When each edge appeared: numbers or dates.")
     @click.option("--device", default="auto", metavar="NAME", help="auto, cpu, cuda or cuda:N.")
     @click.option("--memory", metavar="SIZE", help="Budget for scratch space, such as 2GiB.")
@@ -27,17 +42,27 @@ def graph_options(command: Command) -> Command:
     def with_graph(
         graph: str,
         graph_settings: dict[str, Any],
-        time: str | None,
-        device: str,
         memory: str | None,
         threads: int | None,
         **others: Any,
     ) -> Any:
-        with config_context(memory=memory, threads=threads):
-            graph_file = InputFile(graph, graph_settings, time=time, device=device)
-            return command(graph_file=graph_file, **others)
+        file = InputFile(graph, graph_settings, **{key: others.pop(key) for key in GRAPH_OPTIONS})
+        if file.weight is not None and file.weighted is False and file.min_weight is None:
+            raise click.UsageError("--weight with --unweighted is only used with --min-weight")
+        try:
+            with config_context(memory=memory, threads=threads):
+                return command(graph_file=file, **others)
+        except InputError as error:
+            raise type(error)(_GRAPH_ARGUMENT.sub(_as_flag, str(error))) from None
 
     return with_graph
+
+
+def _as_flag(argument: re.Match[str]) -> str:
+    name, value = argument.groups()
+    if value == "True":
+        return "--weighted" if name == "weight" else f"--{name}"
+    return f"--{name.replace('_', '-')} {value or ''}".strip()
 
 
 def table_options(file: str = "graph") -> Callable[[Command], Command]:

@@ -30,7 +30,7 @@ def scope_options(command: Command) -> Command:
         def scope(graph: Any) -> dict[str, Any]:
             return {
                 "nodes": [typed_label(graph, text) for text in node] or None,
-                "among": [typed_label(graph, text) for text in among] or None,
+                "among": [typed_label(graph, text, 1) for text in among] or None,
                 "exclude": load_pairs(exclude, graph, exclude_settings, "exclude")
                 if exclude
                 else None,

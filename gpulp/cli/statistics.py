@@ -4,26 +4,73 @@ import math
 
 import numpy as np
 
+from gpulp.backends import Array
 from gpulp.centralities import Clustering
 from gpulp.graph import Graph
 
 MAX_SOURCES = 64
 
+# None stands for a figure that the graph leaves undefined.
+Figures = dict[str, float | None]
 
-def structure(graph: Graph) -> dict[str, float | None]:
-    """None stands for a figure that the graph leaves undefined."""
-    degrees, n = graph.backend.degrees, graph.n_nodes
-    if not n:
+
+def counts(graph: Graph) -> Figures:
+    tidying, backend = graph.tidying, graph.backend
+    figures: Figures = {"nodes": graph.n_nodes}
+    if backend.is_left is not None:
+        n_left = int(backend.is_left.sum())
+        figures |= {"left nodes": n_left, "right nodes": graph.n_nodes - n_left}
+    figures |= {
+        "edges": graph.n_edges,
+        "self-loops dropped": tidying.loops,
+        "repeated edges merged": tidying.repeats,
+    }
+    if tidying.summed:
+        figures |= {"rows of weight 0 dropped": tidying.zeros, "weak edges dropped": tidying.weak}
+    if backend.weights is not None and graph.n_edges:
+        figures |= _spread("weight", backend.weights)
+    return figures
+
+
+def degrees(graph: Graph) -> Figures:
+    if not graph.n_nodes:
         return {}
-    mean, mean_square = float(degrees.mean()), float((degrees * degrees).mean())
+    backend, values = graph.backend, graph.backend.degrees
+    mean, mean_square = float(values.mean()), float((values * values).mean())
+    figures: Figures = {
+        "isolated nodes": graph.n_nodes - backend.nodes_above(0),
+        **_spread("degree", values),
+        "density": graph.n_edges / backend.n_pairs if backend.n_pairs else None,
+        "heterogeneity": mean_square / mean**2 if mean else None,
+    }
+    if graph.is_directed:
+        returned = backend.linked(*reversed(backend.edges()))
+        figures |= {
+            "max out-degree": float(backend.row_lengths.max()),
+            "max in-degree": float(backend.reversed.row_lengths.max()),
+            "reciprocity": int(returned.sum()) / graph.n_edges if graph.n_edges else None,
+        }
+    return figures
+
+
+def _spread(name: str, values: Array) -> Figures:
+    return {f"{kind} {name}": float(getattr(values, kind)()) for kind in ("min", "mean", "max")}
+
+
+def plain(graph: Graph) -> Graph:
+    """The same links between the node ids, without weights, direction or sides."""
+    if not graph.backend.kinds:
+        return graph
+    edges = graph.xp.stack(graph.backend.edges(), axis=1)
+    return Graph(edges, nodes=graph.n_nodes, device=graph.device)
+
+
+def structure(graph: Graph) -> Figures:
+    """Of a plain graph."""
+    if not (n := graph.n_nodes):
+        return {}
     searches = graph.backend.searches
     return {
-        "isolated nodes": n - graph.backend.nodes_above(0),
-        "min degree": int(degrees.min()),
-        "mean degree": mean,
-        "max degree": int(degrees.max()),
-        "density": mean / (n - 1) if n > 1 else None,
-        "heterogeneity": mean_square / mean**2 if mean else None,
         "clustering": float(Clustering().by_rank(graph).mean()),
         "assortativity": _assortativity(graph),
         "components": int((searches.components == graph.xp.arange(n)).sum()),
@@ -31,8 +78,8 @@ def structure(graph: Graph) -> dict[str, float | None]:
     }
 
 
-def distances(graph: Graph) -> dict[str, float | None]:
-    """Over the pairs of nodes that a path joins."""
+def distances(graph: Graph) -> Figures:
+    """Of a plain graph, over the pairs of nodes that a path joins."""
     if not graph.n_edges:
         return {"mean distance": None, "diameter": None}
     searches = graph.backend.searches

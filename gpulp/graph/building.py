@@ -5,17 +5,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulp.backends import Array, Device, Links, choose_device
+from gpulp.backends import CPU, Array, Device, Links, choose_device
 from gpulp.backends.adjacency import arc_keys, pair_keys
 from gpulp.backends.building import Edges
 from gpulp.errors import InputError, check_flag, check_number
 from gpulp.graph import foreign, sides
 from gpulp.graph.contents import Contents, Tidying
 from gpulp.graph.foreign import Whole
-from gpulp.graph.labels import Labels, collect
+from gpulp.graph.groups import GroupPairs, Groups
+from gpulp.graph.labels import Labels, collect, labels_of
 from gpulp.graph.tables import read_pairs
 from gpulp.graph.times import first_appearances, row_times
 from gpulp.graph.weights import check_range, row_weights
+
+# Peak bytes for each pair of a group while a graph is built, without and with weights.
+BYTES_PER_PAIR = (40, 96)
+# A sum may fall short of `min_weight` by this share, as 0.1 + 0.7 does of 0.8.
+ROUNDING = 1e-14
 
 
 class Options(NamedTuple):
@@ -68,6 +74,36 @@ def from_input(edges: Any, source: Hashable, target: Hashable, options: Options)
     return contents
 
 
+def from_groups(given: Any, options: Options) -> Contents:
+    options, groups = options.checked(), Groups(given)
+    listed = [] if options.nodes is None else [foreign.node_column(options.nodes)]
+    found, (positions,) = collect(CPU, [groups.members, *listed], 1)
+    pairs = GroupPairs(groups, positions)
+    device = choose_device(options.device, pairs.count)
+    has_weights = options.weight is not None or options.min_weight is not None
+    free = min(CPU.free_bytes(), device.free_bytes())
+    if pairs.count * BYTES_PER_PAIR[has_weights] > free:
+        raise InputError(
+            f"the groups hold {pairs.count:,} pairs, which do not fit in the {free / 2**30:.1f} "
+            f"GiB that are free; leave out the largest, such as {pairs.largest()}"
+        )
+    u, v = np.empty((2, pairs.count), np.int32)
+    weights = np.empty(pairs.count) if has_weights else None
+
+    def fill(batch: slice) -> None:
+        rows = pairs.rows(batch)
+        owners, u[rows], v[rows] = pairs.listed(batch)
+        if weights is not None:
+            weights[rows] = 1 / (pairs.sizes[owners] - 1)
+
+    CPU.map(fill, pairs.batches(CPU.block_elements))
+    with device.activate():
+        labels = labels_of(device, found.values, device.upload(found.ids))
+        weights = None if weights is None else device.upload(weights)
+        rows = Edges(device.upload(u), device.upload(v), len(found.ids), weights)
+        return from_rows(labels, rows, None, options.min_weight, options.weight is not None)
+
+
 def _positions(device: Device, whole: Whole, options: Options) -> tuple[Labels, Array, Array]:
     pairs, listed = whole.edges, [n for n in (options.nodes, whole.nodes) if n is not None]
     if options.bipartite:
@@ -112,7 +148,7 @@ def from_rows(
         weights = edges.weights / 2 if mirrored else edges.weights
         edges = edges._replace(weights=weights)
         if min_weight is not None:
-            edges = edges.where(weights >= min_weight)
+            edges = edges.where(weights >= min_weight * (1 - ROUNDING))
         edges = edges if weighted else edges._replace(weights=None)
         check_range(labels, edges)
     tidying = Tidying(

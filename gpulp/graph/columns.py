@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gpulp.backends import CPU, Array, choose_device, device_holding
+from gpulp.backends import Array, choose_device, device_holding
 from gpulp.errors import InputError, shown
 
 Column: TypeAlias = Any
@@ -30,6 +30,13 @@ def as_list(column: Column) -> list[Any]:
     if isinstance(column, list):
         return column
     return column.to_pylist() if is_text(column) else column.tolist()
+
+
+def take(column: Column, rows: np.ndarray) -> Column:
+    """Some rows of a column that is on the host."""
+    if isinstance(column, list):
+        return [column[row] for row in rows.tolist()]
+    return from_arrow(column.take(rows), "") if is_text(column) else column[rows]
 
 
 def label_at(column: Column, row: int) -> Any:
@@ -145,20 +152,6 @@ def as_array(value: Any) -> Any:
         return value.numpy(force=True)
     except TypeError as error:
         raise InputError(f"the tensor must be dense and hold integers: {error}") from None
-
-
-def as_series(values: Any) -> Any:
-    """One value for each row, from any library, as a pandas Series of a NumPy type if it can be."""
-    import pandas as pd
-
-    if hasattr(values, "to_pandas"):
-        values = values.to_pandas()
-    elif is_array(values):
-        values = CPU.upload(values)
-    series = pd.Series(values)
-    if isinstance(series.dtype, np.dtype | pd.DatetimeTZDtype):
-        return series
-    return series.astype(object).infer_objects()
 
 
 def _check_whole(xp: Any, array: Array, what: str) -> None:

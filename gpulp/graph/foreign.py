@@ -3,16 +3,18 @@
 import copy
 import numbers
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulp.backends import choose_device, device_holding
+from gpulp.backends import CPU, choose_device, device_holding
 from gpulp.backends.adjacency import MAX_NODES
 from gpulp.errors import InputError, check_integer, closest, shown
 from gpulp.graph import columns
 from gpulp.graph.columns import Column
 from gpulp.graph.frames import from_frame
+from gpulp.graph.labels import collect
 from gpulp.graph.pairs import Pairs, weight_name
 from gpulp.graph.sides import SIDES
 
@@ -38,20 +40,17 @@ class Whole(NamedTuple):
         if is_right is None or not all(side in (0, 1) for side in is_right):
             raise InputError(
                 f"bipartite=True needs {mark} to be 0 (left) or 1 (right) at every node; set it, "
-                "or pass the edges as rows of (left, right)"
+                "or give the edges as rows of (left, right)"
             )
-        side_of = dict(zip(columns.as_list(node_column(self.nodes)), is_right, strict=True))
-        rows = list(zip(*map(columns.as_list, (self.edges.first, self.edges.second)), strict=True))
-        for row, (u, v) in enumerate(rows):
-            if side_of[u] == side_of[v]:
-                raise InputError(f"{self.edges.place(row, 'edges')} has both ends on one side")
-            rows[row] = (v, u) if side_of[u] else (u, v)
-        edges = copy.copy(self.edges)
-        edges.first, edges.second = _ends(rows)
-        nodes = {
-            name: [node for node, side in side_of.items() if side == end]
-            for end, name in enumerate(SIDES)
-        }
+        listed = node_column(self.nodes)
+        labels, (u, v) = collect(CPU, [self.edges.first, self.edges.second, listed])
+        on_right = np.zeros(len(listed), bool)
+        on_right[labels.find_end(listed, 0)] = is_right
+        if len(within := np.flatnonzero(on_right[u] == on_right[v])):
+            raise InputError(f"{self.edges.place(within[0], 'edges')} has both ends on one side")
+        edges, take = copy.copy(self.edges), partial(columns.take, labels.values)
+        edges.first, edges.second = map(take, np.where(on_right[u], (v, u), (u, v)))
+        nodes = {name: take(np.flatnonzero(on_right == end)) for end, name in enumerate(SIDES)}
         return self._replace(edges=edges, nodes=nodes)
 
 
@@ -75,6 +74,8 @@ class MatrixEntries(Pairs):
         raise InputError(f"{option}={shown(name)} names a column, and a matrix has none{remedy}")
 
     def own_weights(self, option: str) -> Any:
+        if self._data.dtype == bool:
+            raise InputError(f"{option} needs weights, and the matrix only marks where edges are")
         with self.home.activate():
             return self._data[self._present]
 
@@ -134,13 +135,9 @@ def from_matrix(matrix: Any, bipartite: bool, first_id: int = 0) -> Whole:
     return Whole(MatrixEntries(matrix, first_id), nodes, mirrored=True)
 
 
-def _ends(rows: list[Any]) -> tuple[Column, Column]:
-    first, second = (columns.from_list([row[end] for row in rows], "edges") for end in (0, 1))
-    return first, second
-
-
 def _from_networkx(graph: Any, bipartite: bool) -> Whole:
-    first, second = _ends(list(graph.edges()))
+    edges = list(graph.edges())
+    first, second = (columns.from_list([edge[end] for edge in edges], "edges") for end in (0, 1))
     rows = AttributedEdges(first, second, lambda: [data for *_, data in graph.edges(data=True)])
     whole = Whole(rows, list(graph))
     if not bipartite:

@@ -7,7 +7,7 @@ from typing import Any
 from gpulp.backends import Array, device_holding
 from gpulp.errors import InputError
 from gpulp.graph import columns
-from gpulp.graph.pairs import Pairs, choose_columns, find_column, weight_name
+from gpulp.graph.pairs import Pairs, choose_columns, find_column, further_column, weight_name
 
 
 class IndexedFrame(Pairs):
@@ -17,8 +17,8 @@ class IndexedFrame(Pairs):
         self, library: Any, frame: Any, source: Hashable, target: Hashable, what: str
     ) -> None:
         self._library, self._frame, self._what = library, frame, what
-        places = choose_columns(list(frame.columns), source, target, what)
-        first, second = (columns.from_any(frame.iloc[:, place], what) for place in places)
+        self._ends = choose_columns(list(frame.columns), source, target, what)
+        first, second = (columns.from_any(frame.iloc[:, place], what) for place in self._ends)
         super().__init__(first, second, device_holding(first))
 
     def result(self, values: Array, names: Sequence[str], single: bool) -> Any:
@@ -30,7 +30,8 @@ class IndexedFrame(Pairs):
         return self._library.DataFrame(values, index=index, columns=list(names), **options)
 
     def attribute(self, name: Hashable, option: str) -> Any:
-        return self._frame.iloc[:, find_column(list(self._frame.columns), name, self._what)]
+        place = find_column(list(self._frame.columns), name, self._what)
+        return self._frame.iloc[:, further_column(place, self._ends, name, option)]
 
     def own_weights(self, option: str) -> Any:
         return self.attribute(weight_name(list(self._frame.columns), option), option)
@@ -41,8 +42,8 @@ class ColumnarFrame(Pairs):
 
     def __init__(self, frame: Any, source: Hashable, target: Hashable, what: str) -> None:
         self._frame, self._what = frame, what
-        places = choose_columns(frame.columns, source, target, what)
-        super().__init__(*(columns.from_any(frame[:, at].to_native(), what) for at in places))
+        self._ends = choose_columns(frame.columns, source, target, what)
+        super().__init__(*(columns.from_any(frame[:, at].to_native(), what) for at in self._ends))
 
     def result(self, values: Array, names: Sequence[str], single: bool) -> Any:
         import narwhals
@@ -54,7 +55,8 @@ class ColumnarFrame(Pairs):
         return (frame[:, 0] if single else frame).to_native()
 
     def attribute(self, name: Hashable, option: str) -> Any:
-        return self._frame[:, find_column(self._frame.columns, name, self._what)].to_native()
+        place = find_column(self._frame.columns, name, self._what)
+        return self._frame[:, further_column(place, self._ends, name, option)].to_native()
 
     def own_weights(self, option: str) -> Any:
         return self.attribute(weight_name(list(self._frame.columns), option), option)

@@ -9,7 +9,7 @@ from gpulp.backends import Array, Backend, choose_device
 from gpulp.backends.adjacency import arc_keys, key_ends, pair_keys
 from gpulp.backends.building import Edges
 from gpulp.config import current_config
-from gpulp.errors import InputError
+from gpulp.errors import InputError, check_flag
 from gpulp.graph import building, columns, exports, pickling
 from gpulp.graph.cache import Cache
 from gpulp.graph.contents import Contents, Tidying
@@ -82,6 +82,38 @@ class Graph:
     ) -> None:
         options = building.Options(nodes, weight, min_weight, time, directed, bipartite, device)
         self._hold(building.from_input(edges, source, target, options))
+
+    @staticmethod
+    def from_hyperedges(
+        groups: Any,
+        *,
+        weighted: bool = False,
+        min_weight: float | None = None,
+        nodes: Any = None,
+        device: str = "auto",
+    ) -> "Graph":
+        """Link every two members of each group.
+
+        Parameters
+        ----------
+        groups
+            Collections of labels: in a list, as the rows of an array, or as a mapping's values.
+        weighted
+            Whether a group of s members gives each of its pairs the weight 1 / (s - 1), as in
+            Newman (2001). A pair's weights from several groups add up.
+        min_weight
+            Drop the edges whose weight, so defined, is below this, also where not `weighted`.
+        nodes, device
+            As for `Graph`.
+
+        Examples
+        --------
+        >>> Graph.from_hyperedges([("ann", "bob", "cy"), ("bob", "cy")], weighted=True).weights
+        array([0.5, 0.5, 1.5])
+        """
+        weight = check_flag("weighted", weighted)
+        options = building.Options(nodes, weight, min_weight, device=device)
+        return Graph._holding(building.from_groups(groups, options))
 
     def _hold(self, contents: Contents) -> None:
         self._contents, self._labels, self._links = contents, contents.labels, contents.links

@@ -24,7 +24,6 @@ END_NAMES = (
 )
 # Columns that hold no labels: row numbers, and facts about an edge.
 OTHER_NAMES = re.compile(r"|unnamed: 0|index|row|weight|time(stamp)?|date(time)?|year|score|rating")
-PASS_WEIGHTS = "pass weight= with a number for each row"
 
 
 class Pairs:
@@ -67,7 +66,9 @@ class Pairs:
 
     def own_weights(self, option: str) -> Any:
         """The weights that the input itself marks as such, which `option` asked for."""
-        raise InputError(f"{option} needs weights, and these edges have none; {PASS_WEIGHTS}")
+        raise InputError(
+            f"{option} needs weights, and these edges have none; give weight= a number for each row"
+        )
 
     def place(self, row: int, what: str) -> str:
         """Where the user will find a row."""
@@ -130,14 +131,26 @@ def find_column(names: Sequence[Hashable], name: Hashable, what: str) -> int:
     return places[0]
 
 
+def further_column(place: int, ends: Sequence[int], name: Hashable, option: str) -> int:
+    """The place of the column that an option names. Weights are not also labels."""
+    if option == "weight" and place in ends:
+        raise InputError(
+            f"the column {shown(name)} cannot hold both weights and labels; name the columns of "
+            "labels with source= and target="
+        )
+    return place
+
+
 def weight_name(names: Sequence[Hashable], option: str) -> Hashable:
     """Which of some columns or attributes is called the weight."""
     for name in names:
         if folded(name) in ("weight", "weights"):
             return name
+    if not names:
+        raise InputError(f"{option} needs weights, and these edges have none")
     raise InputError(
         f"{option} needs weights, and nothing among {shown(list(names), 200)} is named 'weight'; "
-        "give weight= the name of the one that holds them"
+        "name the one that holds them with weight="
     )
 
 

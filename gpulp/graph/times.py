@@ -6,7 +6,7 @@ import numpy as np
 
 from gpulp.backends.cpu.device import CPU
 from gpulp.errors import InputError, shown
-from gpulp.graph.columns import as_series
+from gpulp.graph import columns
 from gpulp.graph.pairs import Pairs
 
 
@@ -14,7 +14,7 @@ def row_times(rows: Pairs, time: Any) -> np.ndarray:
     """A number or a date for each row, from the name of a column or from the values themselves."""
     import pandas as pd
 
-    given = as_series(rows.values_for(time, "time"))
+    given = _as_series(rows.values_for(time, "time"))
     times = given if given.dtype.kind in "iufmM" else _parsed(given)
     if isinstance(times.dtype, pd.DatetimeTZDtype):
         times = times.dt.tz_convert(None)
@@ -38,6 +38,19 @@ def first_appearances(keys: np.ndarray, times: np.ndarray) -> tuple[np.ndarray, 
     order = keys.argsort()
     starts = np.flatnonzero(CPU.run_starts(keys[order]))
     return keys[order[starts]], np.minimum.reduceat(times[order], starts)
+
+
+def _as_series(values: Any) -> Any:
+    import pandas as pd
+
+    if hasattr(values, "to_pandas"):
+        values = values.to_pandas()
+    elif columns.is_array(values):
+        values = CPU.upload(values)
+    series = pd.Series(values)
+    if isinstance(series.dtype, np.dtype | pd.DatetimeTZDtype):
+        return series
+    return series.astype(object).infer_objects()
 
 
 def _parsed(given: Any) -> Any:

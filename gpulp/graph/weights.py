@@ -19,33 +19,37 @@ def row_weights(rows: Pairs, weight: Any) -> Array:
     """A float64 for each row, on the host or a GPU. None and True ask for the rows' own."""
     if weight is None or weight is True:
         weight = rows.own_weights("weight=True" if weight else "min_weight=")
-    given = rows.values_for(weight, "weight")
-    if hasattr(given, "to_cupy") and given.dtype.kind in "iuf" and not given.isna().any():
-        given = given.to_cupy()
-    if np.ma.isMaskedArray(given) or not (columns.is_array(given) and given.dtype.kind in "biuf"):
-        given = columns.as_series(given)
+    given = _as_array_or_list(rows.values_for(weight, "weight"))
     device = device_holding(given)
     with device.activate():
-        weights = (
-            given.astype(np.float64, copy=False) if columns.is_array(given) else _parsed(given)
-        )
+        numbers = _parsed(given) if isinstance(given, list) else given
+        weights = device.xp.ascontiguousarray(numbers, np.float64)
         if not len(weights) or 0 <= float(weights.min()) <= float(weights.max()) < np.inf:
-            return device.xp.ascontiguousarray(weights)
+            return weights
         row = int((~((weights >= 0) & (weights < np.inf))).argmax())
-        value = (given if columns.is_array(given) else given.iloc)[row : row + 1].tolist()[0]
         raise InputError(
-            f"{rows.place(row, 'edges')}: {_fault(value, float(weights[row]))}; give every edge a "
-            "finite number from 0 up, where 0 means no edge"
+            f"{rows.place(row, 'edges')}: {_fault(columns.label_at(given, row))}; give every edge "
+            "a finite number from 0 up, where 0 means no edge"
         )
 
 
-def _parsed(given: Any) -> np.ndarray:
+def _as_array_or_list(values: Any) -> Any:
+    """Any library's column as an array of real numbers, or else as a list."""
+    if hasattr(values, "to_cupy") and values.dtype.kind in "iuf" and not values.isna().any():
+        return values.to_cupy()
+    if hasattr(values, "to_arrow"):
+        values = values.to_arrow()
+    if np.ma.isMaskedArray(values) or isinstance(values, list):
+        return columns.as_list(values)
+    array = values if columns.is_array(values) else np.asarray(values)
+    if array.dtype.kind in "biuf":
+        return array
+    return list(map(str, array)) if array.dtype.kind in "mM" else array.tolist()
+
+
+def _parsed(values: list[Any]) -> np.ndarray:
     """What is not a real number becomes NaN."""
-    if given.dtype.kind in "biuf":
-        return given.to_numpy(np.float64)
-    if given.dtype.kind != "O":
-        return np.full(len(given), np.nan)
-    return np.fromiter(map(_number, given.tolist()), np.float64, len(given))
+    return np.fromiter(map(_number, values), np.float64, len(values))
 
 
 def _number(value: Any) -> float:
@@ -57,12 +61,10 @@ def _number(value: Any) -> float:
         return np.inf
 
 
-def _fault(value: Any, number: float) -> str:
-    import pandas as pd
-
-    if number == number:
+def _fault(value: Any) -> str:
+    if not np.isnan(number := _number(value)):
         return f"the weight {shown(value)} is {'negative' if number < 0 else 'infinite'}"
-    if pd.isna(value) is True or str(value).lower() in ("", "nan"):
+    if str(value).lower() in ("", "nan", "none", "<na>"):
         return "the weight is missing or NaN"
     return f"the weight {shown(value)} is not a number"
 

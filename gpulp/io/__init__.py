@@ -18,10 +18,14 @@ def read_graph(
     encoding: str | None = None,
     sheet: str | None = None,
     nodes: Any = None,
+    weight: Any = None,
+    min_weight: float | None = None,
     time: Any = None,
+    directed: bool | None = None,
+    bipartite: bool = False,
     device: str = "auto",
 ) -> Graph:
-    """Read an undirected graph from a file.
+    """Read a graph from a file.
 
     The file may be an edge list in text, Parquet, Arrow, JSON Lines or xlsx; a Matrix Market,
     NumPy or MATLAB file; or GraphML, GML, GEXF or Pajek. It may be compressed. Labels in text are
@@ -39,7 +43,15 @@ def read_graph(
         Those of a text file, where the ones detected are wrong.
     sheet
         The sheet of a workbook, or the variable of a NumPy or MATLAB file, where there are several.
-    nodes, time, device
+    weight
+        A column by name or number, or an edge attribute. True takes the weights that the file marks
+        as such: by a column's name, by a KONECT header, or by its format.
+    directed
+        Whether to use the direction of the rows. An edge that the file marks as undirected then
+        runs both ways.
+    bipartite
+        As for `Graph`. A KONECT file marked `% bip` is bipartite without it.
+    nodes, min_weight, time, device
         As for `Graph`. `time` may also be the number of a column.
 
     Examples
@@ -50,5 +62,14 @@ def read_graph(
     """
     from gpulp.io.reading import read_graph_with_notes  # It loads PyArrow.
 
-    options = Options(source, target, header, separator, encoding, sheet)
-    return read_graph_with_notes(path, options, nodes=nodes, time=time, device=device)[0]
+    options = Options(source, target, header, separator, encoding, sheet, bipartite)
+    return read_graph_with_notes(
+        path,
+        options,
+        nodes=nodes,
+        weight=weight,
+        min_weight=min_weight,
+        time=time,
+        directed=directed,
+        device=device,
+    )[0]

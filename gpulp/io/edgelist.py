@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import islice
 
+import numpy as np
+
 from gpulp.errors import InputError, shown
 from gpulp.graph import arrow
 from gpulp.io import guard, values
@@ -14,7 +16,12 @@ from gpulp.io.options import Options
 from gpulp.io.sources import Source
 from gpulp.io.table import Table, choose_ends, default_names
 
-_TWO_SIDED = re.compile(rb"%\s*bip\b")
+# The first line of a KONECT file: its structure, and what its third column is.
+_KONECT = re.compile(rb"%\s*(sym|asym|bip)\b[ \t]*(\w*)")
+_WEIGHTS = (b"posweighted", b"multiposweighted", b"weighted", b"multiweighted")
+_SIGNED_WEIGHTS = (b"signed", b"multisigned")
+# Its rows may repeat, or say in a third column how often they would.
+_MULTIPLE = b"positive"
 
 
 def read(source: Source, options: Options) -> Table:
@@ -29,10 +36,13 @@ def read(source: Source, options: Options) -> Table:
     table = from_text(Text(source.name, data, options.separator), options, source.is_node)
     if source.suffix == ".csv":
         table.columns = list(map(guard.unguarded, table.columns))
-    if _TWO_SIDED.match(data):
-        for end, side in zip(table.ends, ("left", "right"), strict=True):
-            table.columns[end] = arrow.joined(f"{side}:", table.columns[end])
-        table.notes.append("bipartite: the two sides' labels are kept apart as left:1 and right:1")
+    if header := _KONECT.match(data):
+        structure, values_are = header.groups()
+        table.is_bipartite, table.is_undirected = structure == b"bip", structure == b"sym"
+        if len(table.columns) > 2 and values_are in (*_WEIGHTS, *_SIGNED_WEIGHTS, _MULTIPLE):
+            table.weights = table.columns[2]
+        elif values_are == _MULTIPLE:
+            table.weights = arrow.from_numpy(np.ones(len(table.columns[0])))
     return table
 
 

@@ -30,11 +30,12 @@ def read_matrix_market(source: Source, options: Options) -> GraphFile:
             f"{source.name} does not start with a Matrix Market banner and a line of sizes (rows, "
             "columns, entries); if it is a plain edge list, drop any banner and call it .txt"
         )
-    rows, _, entries, *_ = scipy.io.mminfo(io.BytesIO(data))
-    node_column(rows)
+    *shape, entries, _, field, _ = scipy.io.mminfo(io.BytesIO(data))
+    node_column(max(shape))
     if entries > len(data):
         raise InputError(f"{source.name} is cut short: it claims {entries:,} entries")
-    return _adjacency(scipy.io.mmread(io.BytesIO(data + b"\n")), 1, [])
+    matrix = scipy.io.mmread(io.BytesIO(data + b"\n"))
+    return _adjacency(matrix.astype(bool) if field == "pattern" else matrix, options, 1, [])
 
 
 def read_numpy(source: Source, options: Options) -> GraphFile | Table:
@@ -46,7 +47,7 @@ def read_numpy(source: Source, options: Options) -> GraphFile | Table:
         import scipy.sparse
 
         options.allow_only("a sparse matrix")
-        return _adjacency(scipy.sparse.load_npz(io.BytesIO(source.data)), 0, [])
+        return _adjacency(scipy.sparse.load_npz(io.BytesIO(source.data)), options, 0, [])
     return _from_variables(content, source.name, options, 0)
 
 
@@ -81,19 +82,20 @@ def _from_array(
     is_chosen = options.source is not None or options.target is not None
     if hasattr(array, "nnz"):
         options.allow_only("a sparse matrix", "sheet")
-        return _adjacency(array, first_id, notes)
+        return _adjacency(array, options, first_id, notes)
     if array.ndim != 2 or array.dtype.kind not in "biufU":
         raise InputError(f"{what} holds {array.dtype} of shape {array.shape}, and not edges")
     rows, width = array.shape
-    if rows == width > 2 and not is_chosen:
-        return _adjacency(array, first_id, notes)
+    is_two_sided = options.bipartite and rows > 2 and width > 4
+    if (rows == width > 2 or is_two_sided) and not is_chosen:
+        return _adjacency(array, options, first_id, notes)
     if rows == 2 and width > 2 and not is_chosen:
         array, width = array.T, 2
         notes = [*notes, "each column of the array is an edge"]
     if width > 4 and not is_chosen:
         raise InputError(
             f"{what} has shape {array.shape}, which is neither square nor rows of edges; name the "
-            "columns of labels with source= and target="
+            "columns of labels with source= and target=, or for a matrix pass bipartite=True"
         )
     names, ends = default_names(width, options, what)
     convert = arrow.from_strings if array.dtype.kind == "U" else arrow.from_numpy
@@ -102,10 +104,11 @@ def _from_array(
     return Table(what, names, found, ends, lambda row: f"{what} row {row}", True, notes)
 
 
-def _adjacency(matrix: Any, first_id: int, notes: list[str]) -> GraphFile:
+def _adjacency(matrix: Any, options: Options, first_id: int, notes: list[str]) -> GraphFile:
     import scipy.sparse
 
     if hasattr(matrix, "check_format"):  # SciPy's C code trusts the indices that it is given.
         matrix.check_format()
-    whole = from_matrix(scipy.sparse.coo_array(matrix), False, first_id)
-    return GraphFile(whole, [*notes, f"an adjacency matrix, with nodes numbered from {first_id}"])
+    whole = from_matrix(scipy.sparse.coo_array(matrix), options.bipartite, first_id)
+    kind = "a matrix of left rows and right columns" if options.bipartite else "an adjacency matrix"
+    return GraphFile(whole, [*notes, f"{kind}, with nodes numbered from {first_id}"])

@@ -15,8 +15,10 @@ class Options:
     separator: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    bipartite: bool = False
 
     def __post_init__(self) -> None:
+        check_flag("bipartite", self.bipartite)
         if self.header is not None:
             check_flag("header", self.header)
         separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(self.separator or "")
@@ -33,5 +35,5 @@ class Options:
     def allow_only(self, kind: str, *names: str) -> None:
         """Refuse the options that mean nothing for a kind of file."""
         for each in fields(self):
-            if each.name not in names and getattr(self, each.name) is not None:
+            if each.name not in (*names, "bipartite") and getattr(self, each.name) is not None:
                 raise InputError(f"{each.name}= does not apply to {kind}")

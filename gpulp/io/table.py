@@ -11,9 +11,18 @@ from gpulp.backends.cpu.device import CPU
 from gpulp.errors import InputError, shown
 from gpulp.graph import Graph, arrow, columns
 from gpulp.graph.foreign import Whole
-from gpulp.graph.pairs import Pairs, choose_columns, find_column, folded
+from gpulp.graph.pairs import (
+    Pairs,
+    choose_columns,
+    find_column,
+    folded,
+    further_column,
+    weight_name,
+)
 from gpulp.io import values
 from gpulp.io.options import Options
+
+TEXT_TYPES = (pa.string(), pa.large_string())
 
 
 class GraphFile(NamedTuple):
@@ -21,6 +30,7 @@ class GraphFile(NamedTuple):
 
     whole: Whole
     notes: list[str]
+    has_directions: bool = False
 
 
 @dataclass
@@ -35,9 +45,17 @@ class Table:
     # Text files do not say whether 7 is a number. Parquet and NumPy files do.
     is_typed: bool = False
     notes: list[str] = field(default_factory=list)
+    # What the file says of itself, as KONECT's do.
+    is_bipartite: bool = False
+    is_undirected: bool = False
+    weights: Any = None
 
-    def column(self, name: Hashable) -> Any:
-        return self.columns[_place(self.names, name, self.name)]
+    def two_way(self) -> Any:
+        """Which rows are marked as undirected, by the file or by a column "Type" as Gephi's."""
+        marks = dict(zip(map(folded, self.names), self.columns, strict=True)).get("type")
+        if self.is_undirected or marks is None or marks.type not in TEXT_TYPES:
+            return self.is_undirected
+        return arrow.positions(pc.utf8_lower(marks), arrow.from_strings(["undirected"])) == 0
 
     def prefer(self, names: Sequence[Any]) -> None:
         """Take the labels from two columns, if the table has both."""
@@ -49,21 +67,56 @@ class Table:
 class FilePairs(Pairs):
     """The labels of a table, as the kind that a graph has, or else as the kind they seem to be."""
 
-    def __init__(self, table: Table, graph: Graph | None = None) -> None:
+    def __init__(self, table: Table, graph: Graph | None = None, sided: bool = False) -> None:
         self._table = table
         ends = [table.columns[end] for end in table.ends]
         for end in ends:
             self._check_filled(end)
-        kind = None if graph is None else graph.labels.values
-        if kind is None:
-            super().__init__(*self._as_written(ends))
-        elif columns.is_text(kind):
-            super().__init__(*(self._as_text(end) for end in ends))
+
+        def as_in_graph(end: int) -> Any:
+            is_text = graph is not None and columns.is_text(graph.labels.side(end).values)
+            return (self._as_text if is_text else self._as_numbers)(ends[end])
+
+        if graph is not None:
+            super().__init__(*CPU.map(as_in_graph, (0, 1)))
+        elif sided:
+            super().__init__(*(self._as_written([end])[0] for end in ends))
         else:
-            super().__init__(*CPU.map(self._as_numbers, ends))
+            super().__init__(*self._as_written(ends))
 
     def attribute(self, name: Hashable, option: str) -> Any:
-        return self._table.column(name)
+        table = self._table
+        place = further_column(_place(table.names, name, table.name), table.ends, name, option)
+        column = table.columns[place]
+        return self._as_weights(column) if option == "weight" else column
+
+    def own_weights(self, option: str) -> Any:
+        table = self._table
+        if table.weights is not None:
+            return self._as_weights(table.weights)
+        if "column3" in table.names:
+            raise InputError(
+                f"{option} needs weights, and {table.name} does not say which column holds them; "
+                "give its number, as in weight=3"
+            )
+        return self.attribute(weight_name(table.names, option), "weight")
+
+    def _as_weights(self, column: Any) -> Any:
+        """Floats; or if a cell is not one, the cells, among which `Graph` will find it."""
+        if column.type not in TEXT_TYPES:
+            return column
+        if (numbers := values.as_floats(column)) is not None:
+            return numbers
+        has_comma = pc.match_substring(column, ",")
+        if not pc.all(pc.match_substring_regex(column, values.WITH_DECIMAL_COMMA)).as_py():
+            return column
+        if pc.all(pc.match_substring_regex(column.filter(has_comma), values.THOUSANDS)).as_py():
+            row = arrow.first_true(has_comma) or 0
+            raise InputError(
+                f"{self.place(row)}: in the weight {shown(column[row].as_py())}, the comma may "
+                "mark thousands or decimals; leave it out, or write a point"
+            )
+        return values.as_floats(pc.replace_substring(column, ",", "."))
 
     def place(self, row: int, what: str = "") -> str:
         return self._table.place(row)
@@ -113,7 +166,7 @@ class FilePairs(Pairs):
 
     def _check_filled(self, end: Any) -> None:
         empty = pc.is_null(end, nan_is_null=True)
-        if end.type in (pa.string(), pa.large_string()) and not end.null_count:
+        if end.type in TEXT_TYPES and not end.null_count:
             empty = pc.invert(pc.binary_length(end).cast(pa.bool_()))
         if (row := arrow.first_true(empty)) is not None:
             raise InputError(f"{self.place(row)}: a label is missing; fill it in or remove the row")
@@ -133,7 +186,8 @@ class FilePairs(Pairs):
             raise InputError(
                 f"{place}: {stray} stands among integer ids; make it one, or remove the row"
             )
-        self._table.notes.append(f"all labels are text, because of {stray} at {place}")
+        which = "all labels" if len(ends) > 1 else "one side's labels"
+        self._table.notes.append(f"{which} are text, because of {stray} at {place}")
 
 
 def choose_ends(names: Sequence[str], options: Options, what: str) -> tuple[int, int]:

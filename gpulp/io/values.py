@@ -17,7 +17,8 @@ MISSING = re.compile(r"(?i)|-|na|n/a|nan|null|none|-?inf(?:inity)?|#N/A|#[A-Z/0]
 WHOLE = re.compile(
     r"-?(?:0|[1-9][0-9]{0,18})(?:\.0|\.00|\.0000+)?|-?[0-9](?:\.[0-9]+)?[eE]\+[01]?[0-9]"
 )
-
+WITH_DECIMAL_COMMA = r"^[-+]?[0-9]+(?:,[0-9]+)?(?:[eE][-+]?[0-9]+)?$"
+THOUSANDS = r"^[-+]?[1-9][0-9]{0,2},[0-9]{3}$"
 
 # In a column of integers, these are slips and not labels.
 SLIP = re.compile(MISSING.pattern + "|total:?|sum|[1-9][0-9]{0,2}(?:[,.' ][0-9]{3})+|[０-９]+")
@@ -40,6 +41,14 @@ def as_integers(column: Any) -> Any:
         return _rewritten_integers(column)
     is_exact = arrow.characters(values.cast(column.type)) == arrow.characters(column)
     return arrow.to_numpy(values) if is_exact else None
+
+
+def as_floats(column: Any) -> Any:
+    """A text column as a float64 NumPy array, and None unless each cell is a number."""
+    try:
+        return None if column.null_count else arrow.to_numpy(column.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        return None
 
 
 def _rewritten_integers(column: Any) -> Any:

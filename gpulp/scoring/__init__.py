@@ -2,6 +2,7 @@
 
 from gpulp.scoring.best import recommend, top_k
 from gpulp.scoring.explanation import explain
+from gpulp.scoring.groups import score_groups
 from gpulp.scoring.pairs import score
 
-__all__ = ["explain", "recommend", "score", "top_k"]
+__all__ = ["explain", "recommend", "score", "score_groups", "top_k"]

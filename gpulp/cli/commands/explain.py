@@ -20,6 +20,8 @@ def command(
 ) -> None:
     """List the nodes behind the score of the pair U, V.
 
+    In a bipartite graph, U is on the left and V on the right.
+
     \b
     Examples:
       gpulp explain friends.csv ann bob -i aa
@@ -30,7 +32,7 @@ def command(
     from gpulp.scoring import explain
 
     graph = graph_file.load()
-    table = explain(graph, typed_label(graph, u), typed_label(graph, v), index)
+    table = explain(graph, typed_label(graph, u), typed_label(graph, v, 1), index)
     say(f"{index} of {u} and {v}: {table['contribution'].sum():.10g}")
     if plot:
         save_picture(explanations.draw(table, u, v, index), plot)

@@ -3,6 +3,7 @@
 import click
 
 from gpulp.cli.files import InputFile, Output
+from gpulp.cli.messages import say
 from gpulp.cli.options import graph_options, output_option
 
 
@@ -18,7 +19,8 @@ def command(graph_file: InputFile, distances: bool, output: Output) -> None:
     """Describe a graph, and what was dropped from its file.
 
     Heterogeneity is the mean squared degree over the squared mean degree. Clustering is the mean
-    over all nodes. Distances are over the pairs that a path joins.
+    over all nodes. Distances are over the pairs that a path joins. Degrees count edges, in plus
+    out. Clustering, assortativity, components and distances leave out weights and direction.
 
     \b
     Examples:
@@ -30,15 +32,12 @@ def command(graph_file: InputFile, distances: bool, output: Output) -> None:
     from gpulp.cli import statistics
 
     graph = graph_file.load()
-    loops, repeats = graph.tidying[:2]
-    figures: dict[str, float | None] = {
-        "nodes": graph.n_nodes,
-        "edges": graph.n_edges,
-        "self-loops dropped": loops,
-        "repeated edges merged": repeats,
-    }
     with graph.labels.device.activate():
-        figures |= statistics.structure(graph)
-        figures |= statistics.distances(graph) if distances else {}
+        figures = statistics.counts(graph) | statistics.degrees(graph)
+        plain = statistics.plain(graph)
+        figures |= statistics.structure(plain)
+        figures |= statistics.distances(plain) if distances else {}
+    if graph.is_weighted or graph.is_directed:
+        say("from clustering on, the figures leave out weights and direction")
     values = pa.array(figures.values(), pa.float64())
     output.write(pa.table({"statistic": list(figures), "value": values}))

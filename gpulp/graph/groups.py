@@ -1,0 +1,98 @@
+"""Groups of labels as users pass them, and the pairs within each."""
+
+from collections.abc import Mapping
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from gpulp.backends import CPU
+from gpulp.backends.adjacency import MAX_EDGES, arc_keys, key_ends, ranges
+from gpulp.errors import InputError, shown
+from gpulp.graph import columns
+
+
+class Groups:
+    """The labels of all groups as one column, and the number of the group that each is in."""
+
+    def __init__(self, given: Any) -> None:
+        given = columns.as_array(given)
+        if columns.is_array(given) and given.ndim == 2:
+            sizes = np.full(len(given), given.shape[1])
+            flat: Any = np.asarray(CPU.upload(given)).ravel()
+        else:
+            rows = _as_collections(given)
+            sizes = np.fromiter(map(len, rows), np.int64, len(rows))
+            flat = list(chain.from_iterable(rows))
+        self.count, self.owners = len(sizes), np.repeat(np.arange(len(sizes)), sizes)
+        try:
+            self.members = columns.from_any(flat, "groups")
+        except InputError as error:  # It counts the rows of the one column.
+            row, _, cause = str(error).removeprefix("groups row ").partition(":")
+            raise InputError(f"{self.place(int(row))}:{cause}") from None
+
+    def place(self, member: int) -> str:
+        return f"groups row {self.owners[member]}"
+
+
+def _as_collections(given: Any) -> list[Any]:
+    if hasattr(type(given), "columns"):
+        raise InputError(
+            "groups must be collections of labels, not a frame; gather each group's rows, as in "
+            'frame.groupby("group")["member"].agg(list)'
+        )
+    if _is_label(given) or hasattr(given, "nnz"):
+        raise InputError(f"groups must be collections of labels, not a {type(given).__name__}")
+    if hasattr(given, "to_arrow"):
+        given = given.to_arrow()
+    if columns.is_text(given):
+        given = given.to_pylist()
+    rows = list(given.values() if isinstance(given, Mapping) else given)
+    if set(map(type, rows)) <= {list, tuple, set, frozenset}:
+        return rows
+    for number, row in enumerate(rows):
+        if _is_label(row):
+            raise InputError(
+                f"groups row {number}: {shown(row)} is not a collection of labels; for one group, "
+                "pass [(u, v, w)]"
+            )
+    return [columns.as_list(columns.from_any(row, f"group {at},")) for at, row in enumerate(rows)]
+
+
+def _is_label(value: Any) -> bool:
+    return isinstance(value, str | bytes) or not hasattr(value, "__iter__")
+
+
+class GroupPairs:
+    """Each distinct member of a group with each later one, to be listed a batch at a time."""
+
+    def __init__(self, groups: Groups, nodes: np.ndarray) -> None:
+        """`nodes` has a number for each of the groups' members. Those below 0 are left out."""
+        keys = CPU.distinct(arc_keys(groups.owners, nodes)[nodes >= 0])
+        self._owners, self._nodes = key_ends(keys)
+        self.sizes = np.bincount(self._owners, minlength=groups.count)
+        self.counts = self.sizes * (self.sizes - 1) // 2
+        if self.counts.max(initial=0) > MAX_EDGES:
+            raise InputError(
+                f"{self.largest()} has {self.counts.max():,} pairs; the limit is {MAX_EDGES:,}"
+            )
+        self.count = int(self.counts.sum())
+        self._n_later = self.sizes.cumsum()[self._owners] - np.arange(1, len(keys) + 1)
+        self._firsts = np.concatenate([[0], self._n_later.cumsum()])
+
+    def largest(self) -> str:
+        return f"groups row {self.sizes.argmax()} ({self.sizes.max():,} members)"
+
+    def batches(self, limit: int) -> list[slice]:
+        """Runs of members with about `limit` pairs."""
+        return CPU.batches(self._n_later + 1, limit)
+
+    def rows(self, batch: slice) -> slice:
+        """The places of a batch's pairs among all."""
+        return slice(self._firsts[batch.start], self._firsts[batch.stop])
+
+    def listed(self, batch: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The group and both nodes of each pair, in order of group."""
+        starts = np.arange(batch.start, batch.stop) + 1
+        earlier, later = ranges(np, starts, starts + self._n_later[batch])
+        return self._owners[batch][earlier], self._nodes[batch][earlier], self._nodes[later]
