@@ -12,7 +12,7 @@ import pytest
 
 import gpulp
 from gpulp import progress
-from gpulp.backends import backend, choose_device, selection, selfcheck
+from gpulp.backends import backend, choose_device, routes, selection, selfcheck
 from gpulp.backends.cpu import threads
 from gpulp.backends.cuda import driver, sources
 from gpulp.cli import doctor
@@ -74,7 +74,8 @@ def test_bad_devices(name, message, emulated):
 
 def test_sparse_products_are_split_below_the_size_that_cupy_gets_wrong(emulated, monkeypatch):
     monkeypatch.setattr(sparse, "PRODUCT_LIMIT", 2000)
-    monkeypatch.setattr(backend, "MAX_PRODUCTS", 2000)
+    for module in (backend, routes):
+        monkeypatch.setattr(module, "MAX_PRODUCTS", 2000)
     with gpulp.config_context(kernels=False):
         found = gpulp.score(build(SHAPES["hubs"], "cuda"), all_pairs(48)[::5], "sfcn:cn:ra")
     dense.assert_close(found, dense.scores(SHAPES["hubs"], "sfcn:cn:ra").ravel()[::5])

@@ -6,20 +6,21 @@ runs them. Node ids and node arrays here are by rank. A node paired with itself 
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
+
+import numpy as np
 
 from gpulp.backends.adjacency import Array
 from gpulp.backends.normaliser import Similarity, normalise
-from gpulp.backends.scans import OverlapScan, Scan, slot_counts
+from gpulp.backends.routes import MAX_PRODUCTS, Route
+from gpulp.backends.scans import SOURCE, TARGET, Candidates, OverlapScan, Scan, slot_counts
 from gpulp.backends.searches import Searches
+from gpulp.backends.stacking import Stack
 from gpulp.backends.structure import Structure
-from gpulp.errors import InputError
 
 # Maps contiguous int32 arrays of valid ids (u, v) to float64 values, a row per pair.
 PairFunction = Callable[[Array, Array], Array]
 
-# CuPy's sparse product returns zeros, with no error, somewhere past 1e9 scalar products.
-MAX_PRODUCTS = 500_000_000
 # Peak scratch for one scalar product or copied entry, over all the steps of an expression.
 BYTES_PER_PRODUCT = 96
 
@@ -38,37 +39,100 @@ class Backend(Structure):
         count = self.device.count
         return (count(u, self.n_nodes, shared) + count(v, self.n_nodes, shared)) / 2
 
+    @cached_property
+    def candidates(self) -> Candidates:
+        """Every pair that could be an edge, once."""
+        xp, roles = self.xp, self.xp.zeros(0, np.uint8)
+        if self.is_bipartite:
+            roles = xp.where(self.is_left, SOURCE, TARGET).astype(np.uint8)
+        return Candidates(xp.zeros(0, np.int64), roles, not (self.is_directed or self.is_bipartite))
+
+    @property
+    def sources(self) -> Array:
+        """The nodes that `candidates` start from, by rising id."""
+        nodes = self.xp.arange(self.n_nodes, dtype=np.int32)
+        return nodes[self.is_left] if self.is_bipartite else nodes
+
     def overlaps(self, similarities: Sequence[Similarity]) -> PairFunction:
-        """Prepare several similarities, a column each, to be computed in one pass."""
+        """Prepare several similarities, a column each. Those on the same paths share a pass."""
+        groups: dict[tuple[Any, ...], list[int]] = {}
+        for column, (_, _, *paths) in enumerate(similarities):
+            groups.setdefault(tuple(paths), []).append(column)
+        prepare = self._directed_overlaps if self.is_directed else self.row_overlaps
+        passes = [(prepare([similarities[k] for k in group]), group) for group in groups.values()]
+        if len(passes) == 1:
+            return passes[0][0]
+
+        def values(u: Array, v: Array) -> Array:
+            out = self.xp.empty((len(u), len(similarities)))
+            for run, group in passes:
+                for column, found in zip(group, run(u, v).T, strict=True):
+                    out[:, column] = found
+            return out
+
+        return values
+
+    def row_overlaps(self, similarities: Sequence[Similarity]) -> PairFunction:
+        """The same without direction, for similarities that agree in `minima` and `squared`."""
         weights, chosen = self.weight_table(similarities)
 
         def sums(u: Array, v: Array) -> Array:
-            return self.matrix[u].multiply(self.matrix[v]) @ weights
+            rows = self.matrix[u]
+            return (rows.minimum if similarities[0].minima else rows.multiply)(
+                self.matrix[v]
+            ) @ weights
 
-        summed = self._batched(sums, self.degrees, (weights.shape[1],))
+        summed = self._batched(sums, self.degrees, self.degrees, (weights.shape[1],))
         return lambda u, v: self.normalised(similarities, chosen, summed(u, v), u, v)
+
+    def _directed_overlaps(self, similarities: Sequence[Similarity]) -> PairFunction:
+        xp, route, (stack, table) = self.xp, Route(self, similarities[0]), self._stacked
+        first, last = (
+            stack.outgoing if leg is self else stack.incoming for leg in (route.first, route.last)
+        )
+        padded = {
+            id(each.weight): xp.concatenate([each.weight, xp.zeros(self.n_nodes)])
+            for each in similarities
+            if each.weight is not None
+        }
+        of_rows = table.row_overlaps(
+            [each._replace(weight=padded.get(id(each.weight))) for each in similarities]
+        )
+        return lambda u, v: of_rows(*self.renumbered(first, last, u, v))
+
+    @cached_property
+    def _stacked(self) -> tuple[Stack, "Backend"]:
+        stack = Stack.of(self)
+        return stack, type(self)(self.device, stack.links)
+
+    def renumbered(self, first: Array, last: Array, u: Array, v: Array) -> tuple[Array, Array]:
+        """first[u] and last[v], except that a node paired with itself stays a pair of equals."""
+        return first[u], self.xp.where(u == v, first[u], last[v])
 
     def walks(self, weight: Array | None, two: float, three: float) -> PairFunction:
         """Prepare two·A·W·A + three·A·W·A·W·A, where W is the diagonal of `weight`."""
-        middle = self.weight_or_ones(weight)
+        route = Route(self, Similarity(weight))
 
         def values(u: Array, v: Array) -> Array:
-            reached = self.two_step_rows(middle, u)
-            last = reached.multiply(self.matrix[v]) @ middle
-            return three * last + two * (self.matrix[u].multiply(self.matrix[v]) @ middle)
+            into_v = self.reversed.matrix[v]
+            last = route.overlap_rows(u).multiply(into_v) @ route.weight
+            return three * last + two * (self.matrix[u].multiply(into_v) @ route.weight)
 
-        return self._batched(values, self.path_counts)
+        return self._batched(values, route.costs, self.reversed.row_lengths)
 
     def futures(self, similarity: Similarity) -> PairFunction:
         """Prepare A·S + S·A + S·S, where S is the similarity with a zero diagonal."""
-        ones = self.xp.ones(self.n_nodes)
+        ones, route = self.xp.ones(self.n_nodes), Route(self, similarity)
+        back = route.reversed
 
         def values(u: Array, v: Array) -> Array:
-            like_u, like_v = (self.similarity_rows(similarity, end) for end in (u, v))
+            like_u, like_v = route.rows(u), back.rows(v)
             similar_to_v = (self.matrix[u] + like_u).multiply(like_v) @ ones
-            return similar_to_v + like_u.multiply(self.matrix[v]) @ ones
+            return similar_to_v + like_u.multiply(self.reversed.matrix[v]) @ ones
 
-        return self._batched(values, self.path_counts)
+        return self._batched(
+            values, *(each.costs + each.graph.row_lengths for each in (route, back))
+        )
 
     def overlap_scan(self, similarity: Similarity) -> Scan:
         """Prepare to go through the rows of a similarity."""
@@ -78,41 +142,21 @@ class Backend(Structure):
         """Prepare to count the non-zero values in an array into the slots of a `Tally`."""
         return lambda values: slot_counts(self.xp, levels, values[values != 0])
 
-    def similarity_rows(self, similarity: Similarity, sources: Array) -> Any:
-        """The sources' sparse rows of a similarity, with zeros on the diagonal."""
-        rows = self.two_step_rows(self.weight_or_ones(similarity.weight), sources)
-        u, v = sources[self.entry_rows(rows.indptr)], rows.indices
-        values = normalise(
-            self.xp, similarity.normaliser, rows.data, self.degrees[u], self.degrees[v]
-        )
-        rows.data = self.xp.where(u == v, 0.0, values)
-        return rows
-
-    def similarity_columns(self, similarity: Similarity, sources: Array) -> Array:
-        """A dense column of a similarity for each source. What the diagonal holds is left open."""
-        block = self.times(self.neighbour_columns(sources, similarity.weight))
-        return normalise(
-            self.xp, similarity.normaliser, block, self.degrees[:, None], self.degrees[sources]
-        )
-
-    def two_step_rows(self, weight: Array, sources: Array) -> Any:
-        """The sources' rows of A·W·A. The caller keeps their path counts within `product_limit`."""
-        if (products := int(self.path_counts[sources].sum())) > MAX_PRODUCTS:
-            raise InputError(
-                f"one node starts {products:,} two-step paths, and a sparse product is only "
-                f"trusted up to {MAX_PRODUCTS:,}; leave kernels=True for this graph"
-            )
-        left = self.matrix[sources]
-        left.data = weight[left.indices]
-        return left @ self.matrix
+    def similarity_columns(self, route: Route[Self], sources: Array) -> Array:
+        """Each source's row of a similarity as a dense column. The diagonal is left open."""
+        if not route.minima:
+            block = route.last.times(route.first.neighbour_columns(sources, route.weight))
+            return route.normalised(block, sources, np.s_[:, None])
+        block = self.xp.zeros((self.n_nodes, len(sources)))
+        for part in self.device.batches(route.costs[sources], self.product_limit()):
+            rows = route.rows(sources[part])
+            block[rows.indices, part.start + self.entry_rows(rows.indptr)] = rows.data
+        return block
 
     def product_limit(self) -> int:
         """The most scalar products that one batch of a sparse expression may take."""
         fitting = self.device.task_budget() // BYTES_PER_PRODUCT
         return min(fitting, MAX_PRODUCTS, 16 * self.device.block_elements)
-
-    def weight_or_ones(self, weight: Array | None) -> Array:
-        return self.xp.ones(self.n_nodes) if weight is None else weight
 
     def weight_table(self, similarities: Sequence[Similarity]) -> tuple[Array, list[int]]:
         """The distinct weights as columns, and which column each similarity sums."""
@@ -124,27 +168,28 @@ class Backend(Structure):
         self, similarities: Sequence[Similarity], chosen: list[int], sums: Array, u: Array, v: Array
     ) -> Array:
         """Turn the sums of `weight_table` at pairs into a column per similarity."""
-        degrees = self.degrees[u], self.degrees[v]
+        sizes = self.row_sizes(similarities[0].squared)
+        ends = sizes[u], sizes[v]
         columns = [
-            normalise(self.xp, similarity.normaliser, sums[:, column], *degrees)
+            normalise(self.xp, similarity.normaliser, sums[:, column], *ends)
             for similarity, column in zip(similarities, chosen, strict=True)
         ]
         return self.xp.stack(columns, axis=1)
 
     def _batched(
-        self, expression: PairFunction, costs: Array, shape: tuple[int, ...] = ()
+        self, expression: PairFunction, u_costs: Array, v_costs: Array, shape: tuple[int, ...] = ()
     ) -> PairFunction:
-        """Run an expression in batches, where a pair takes the `costs` of its two ends."""
+        """Run an expression in batches, where a pair takes the costs of its two ends."""
 
         def values(u: Array, v: Array) -> Array:
             result = self.xp.zeros((len(u), *shape))
-            live = self.xp.flatnonzero((u != v) & (self.degrees[u] > 0) & (self.degrees[v] > 0))
+            live = self.xp.flatnonzero((u != v) & (u_costs[u] > 0) & (v_costs[v] > 0))
             u, v = u[live], v[live]
 
             def fill(batch: slice) -> None:
                 result[live[batch]] = expression(u[batch], v[batch])
 
-            batches = self.device.batches(costs[u] + costs[v], self.product_limit())
+            batches = self.device.batches(u_costs[u] + v_costs[v], self.product_limit())
             self.device.map(fill, batches, "scoring")
             return result
 

@@ -1,4 +1,4 @@
-"""Values of a symmetric term at pairs, where the costly work is done once for each source."""
+"""Values of a term at pairs, where the costly work is done once for each source."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -46,7 +46,9 @@ def values_by_source(
 
 
 def _shared_end_first(backend: "Backend", u: Array, v: Array) -> tuple[Array, Array]:
-    """The end that more pairs share is the source. Ties go to the lower id."""
+    """Without direction, the end that more pairs share is the source. Ties go to the lower id."""
+    if backend.is_directed:
+        return u, v
     xp, count = backend.xp, backend.device.count
     uses = count(u, backend.n_nodes) + count(v, backend.n_nodes)
     swap = (uses[v] > uses[u]) | ((uses[v] == uses[u]) & (v < u))

@@ -1,14 +1,15 @@
 """Going through a term's rows in blocks of sources, with three sinks: list, select, or count."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gpulp.backends.adjacency import Array, pair_keys
+from gpulp.backends.adjacency import Array, arc_keys
+from gpulp.backends.device import Device
 from gpulp.backends.normaliser import Similarity
 from gpulp.backends.ranking import Cut, Entries, best_per_source, rounded
+from gpulp.backends.routes import Route
 
 if TYPE_CHECKING:
     from gpulp.backends.backend import Backend
@@ -24,13 +25,9 @@ MAX_SOURCES = 1 << 20
 class Candidates(NamedTuple):
     """Which pairs count, beyond being neither an edge nor a node with itself."""
 
-    excluded: Array  # sorted int64 keys source << 32 | target, with both directions of each pair
+    excluded: Array  # sorted int64 keys source << 32 | target; without direction, both ways round
     roles: Array  # uint8 for each node, or empty if every node is both a source and a target
     once: bool  # whether a pair that counts from both ends is left to its lower id
-
-    @staticmethod
-    def every_pair_once(xp: Any) -> "Candidates":
-        return Candidates(xp.zeros(0, np.int64), xp.zeros(0, np.uint8), True)
 
     def roles_allow(self, u: Array, v: Array) -> Array:
         if not len(self.roles):
@@ -107,12 +104,11 @@ class Scan(ABC):
         kept for the count while they fit the budget.
         """
         xp, device = self.xp, self.device
-        keys = pair_keys(xp, u, v)
+        keys = self.backend.pair_keys(u, v)
         order = xp.argsort(keys)
-        keys, nodes = keys[order], xp.arange(self.backend.n_nodes, dtype=np.int32)
-        parts, everything = self.parts(nodes), Candidates.every_pair_once(xp)
-        first_keys = np.array([part.start for part in parts] + [len(nodes)]) << 32
-        cuts = device.download(xp.searchsorted(keys, device.upload(first_keys))).tolist()
+        keys, nodes = keys[order], self.backend.sources
+        parts, everything = self.parts(nodes), self.backend.candidates
+        cuts = key_cuts(device, keys, nodes, parts)
         scores, room = xp.zeros(len(keys)), [device.budget() // 4]
 
         def read(number: int) -> Array | None:
@@ -143,7 +139,7 @@ class Scan(ABC):
         xp, entries = self.xp, self.entries(sources, candidates)
         found = xp.zeros(len(keys))
         if len(keys):
-            present = sources[entries.places].astype(np.int64) << 32 | entries.targets
+            present = arc_keys(sources[entries.places], entries.targets)
             places = xp.minimum(xp.searchsorted(keys, present), len(keys) - 1)
             hits = xp.flatnonzero(keys[places] == present)
             found[places[hits]] = entries.scores[hits]
@@ -156,8 +152,15 @@ class Scan(ABC):
         u, v = u[keep], v[keep]
         barred = self.backend.linked(u, v)
         if len(candidates.excluded):
-            barred |= self.device.contains(candidates.excluded, u.astype(np.int64) << 32 | v)
+            barred |= self.device.contains(candidates.excluded, arc_keys(u, v))
         return entries.take(keep[~barred])
+
+
+def key_cuts(device: Device, keys: Array, sources: Array, parts: list[slice]) -> list[int]:
+    """Where the sorted pair keys of each part of the rising sources start, and the last end."""
+    firsts = sources[device.upload(np.array([part.start for part in parts], np.int64))]
+    starts = device.xp.searchsorted(keys, firsts.astype(np.int64) << 32)
+    return [*device.download(starts).tolist(), len(keys)]
 
 
 def slot_counts(xp: Any, levels: Array, values: Array) -> Array:
@@ -175,19 +178,13 @@ class OverlapScan(Scan):
 
     def __init__(self, backend: "Backend", similarity: Similarity) -> None:
         super().__init__(backend)
-        self.similarity = similarity
+        self.route = Route(backend, similarity)
 
     @property
     def costs(self) -> Array:
-        return self.backend.path_counts
-
-    @cached_property
-    def weight(self) -> Array:
-        return self.backend.weight_or_ones(self.similarity.weight)
+        return self.route.costs
 
     def entries(self, sources: Array, candidates: Candidates) -> Entries:
-        rows = self.backend.similarity_rows(
-            Similarity(self.weight, self.similarity.normaliser), sources
-        )
+        rows = self.route.rows(sources)
         entries = Entries(self.backend.entry_rows(rows.indptr), rows.indices, rows.data)
         return self.allowed(sources, candidates, entries)

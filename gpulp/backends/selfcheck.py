@@ -11,7 +11,6 @@ from gpulp.backends.cuda import cugraph
 from gpulp.backends.device import Device
 from gpulp.backends.normaliser import Normaliser, Similarity
 from gpulp.backends.ranking import Cut
-from gpulp.backends.scans import Candidates
 
 JACCARD = Normaliser(smaller=1.0, larger=1.0, overlap=1.0)
 HUB_DEPRESSED = Normaliser(larger=1.0)
@@ -103,7 +102,7 @@ def _fault(
 
 def _top_scores(backend: Backend, sources: Array) -> Array:
     scan, xp = backend.overlap_scan(Similarity(_weight(backend))), backend.xp
-    return xp.sort(scan.best(sources, Candidates.every_pair_once(xp), Cut(5)).scores)[-5:]
+    return xp.sort(scan.best(sources, backend.candidates, Cut(5)).scores)[-5:]
 
 
 def _tally(backend: Backend, u: Array, v: Array) -> Array:

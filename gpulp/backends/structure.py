@@ -22,6 +22,7 @@ class Structure:
         self.is_weighted = links.weights is not None
         self.is_directed = links.incoming is not None
         self.is_bipartite = links.is_left is not None
+        self._row_sizes: dict[bool, Array] = {}
 
     @property
     def kinds(self) -> list[str]:
@@ -37,7 +38,9 @@ class Structure:
     def _reversed(self) -> Self:
         outgoing, weights, incoming, incoming_weights, _ = self.links
         assert incoming is not None
-        return type(self)(self.device, Links(incoming, incoming_weights, outgoing, weights))
+        other = type(self)(self.device, Links(incoming, incoming_weights, outgoing, weights))
+        other._reversed = self
+        return other
 
     @property
     def unweighted(self) -> Self:
@@ -48,6 +51,15 @@ class Structure:
     def _unweighted(self) -> Self:
         return type(self)(self.device, self.links._replace(weights=None, incoming_weights=None))
 
+    def with_weights(self, weights: Array) -> Self:
+        """The outgoing rows with other weights, for products with them."""
+        return type(self)(self.device, Links(self.adjacency, weights))
+
+    @property
+    def entry_weights(self) -> Array:
+        """The weight of each entry, or the number 1 for them all."""
+        return 1.0 if self.weights is None else self.weights
+
     @cached_property
     def row_lengths(self) -> Array:
         """The number of edges out of each node, as floats."""
@@ -57,6 +69,22 @@ class Structure:
     def row_sums(self) -> Array:
         """The weight of the edges out of each node."""
         return self.times(self.xp.ones(self.n_nodes)) if self.is_weighted else self.row_lengths
+
+    @cached_property
+    def row_peaks(self) -> Array:
+        """The largest entry in each row, or 1 where there are no weights."""
+        if self.weights is None:
+            return self.xp.ones(self.n_nodes)
+        peaks = self.xp.zeros(self.n_nodes)
+        self.xp.maximum.at(peaks, self.entry_rows(self.adjacency.indptr), self.weights)
+        return peaks
+
+    def row_sizes(self, squared: bool) -> Array:
+        """The sum of each row's entries or of their squares, and 1 for an empty row."""
+        if squared not in self._row_sizes:
+            rows = self.with_weights(self.entry_weights**2) if squared else self
+            self._row_sizes[squared] = rows.row_sums + (self.row_lengths == 0)
+        return self._row_sizes[squared]
 
     @cached_property
     def degrees(self) -> Array:
@@ -163,6 +191,15 @@ class Structure:
         indptr, indices = self.adjacency
         places, entries = ranges(self.xp, indptr[sources], indptr[sources + 1])
         return places, indices[entries], 1.0 if self.weights is None else self.weights[entries]
+
+    def copy_rows(self, values: Array, starts: Array, out: Array) -> None:
+        """Copy a value for each entry into `out`, where each row goes from its start."""
+        indptr = self.adjacency.indptr
+        shifts = self.xp.repeat(starts - indptr[:-1], self.xp.diff(indptr))
+        out[shifts + self.xp.arange(len(values), dtype=np.int32)] = values
+
+    def weight_or_ones(self, weight: Array | None) -> Array:
+        return self.xp.ones(self.n_nodes) if weight is None else weight
 
     def neighbour_columns(self, sources: Array, weight: Array | None = None) -> Array:
         """The sources' rows of A, or of A·W, as dense columns."""

@@ -1,15 +1,19 @@
 """What an index is."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from gpulp.errors import InputError, shown
+from gpulp.backends import Similarity
+from gpulp.backends.normaliser import VIAS
+from gpulp.backends.routes import Route
+from gpulp.errors import InputError, check_choice, shown
 from gpulp.graph import Graph
 from gpulp.specs import Spec
-from gpulp.terms import Term
+from gpulp.terms import Ends, Term
+from gpulp.terms.overlap import check_via
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,7 @@ class Index(Spec, family="index"):
 
     Its fields become the arguments of its spec. `name=` replaces the spec in results.
 
-    >>> from dataclasses import dataclass
+    >>> from dataclasses import dataclass, field
     >>> import gpulp
     >>> @dataclass(frozen=True)
     ... class Damped(gpulp.Index):
@@ -47,7 +51,35 @@ class Index(Spec, family="index"):
                 f"{type(self).__name__}.formula must return a term such as gpulp.Overlap(...), "
                 f"not {shown(term)}"
             )
+        if graph.backend.is_bipartite and not term.crosses_sides:
+            raise InputError(
+                f"{self} is always 0 across a bipartite graph, whose sides share no neighbours; "
+                "use l3, lp or sfcn:cn:ra, which follow paths of three steps"
+            )
         return term.bind(graph)
+
+
+@dataclass(frozen=True)
+class LocalIndex(Index, names=()):
+    """An index over common neighbours.
+
+    In a directed graph, `via` says which they are: those on "paths" u→z→v, the shared
+    "successors", or the shared "predecessors".
+    """
+
+    via: str = field(default="paths", kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "via", str(self.via).lower())
+        check_choice("via", self.via, VIAS)
+
+    def end_strengths(self, graph: Graph, join: str) -> Term:
+        """The two ends' strengths along the pattern, joined."""
+        check_via(graph, self.via)
+        route = Route(graph.backend, Similarity(via=self.via))
+        first, last = (graph.by_label(leg.row_sums) for leg in (route.first, route.last))
+        return Ends(first, join, last if graph.backend.is_directed else None)
 
 
 def is_single(given: Any) -> bool:

@@ -13,6 +13,8 @@ from gpulp.terms import Overlap, Term
 class LNBCN(Index, names=("lnb_cn",)):
     """The sum over Z of log2(η R_z), the evidence of z for a link."""
 
+    undefined_for = ("weighted", "directed")
+
     def formula(self, graph: Graph) -> Term:
         return Overlap(weight=evidence(graph))
 
@@ -21,6 +23,8 @@ class LNBCN(Index, names=("lnb_cn",)):
 class LNBAA(Index, names=("lnb_aa",)):
     """The sum over Z of log2(η R_z) / ln d_z."""
 
+    undefined_for = ("weighted", "directed")
+
     def formula(self, graph: Graph) -> Term:
         return Overlap(weight=evidence(graph) / graph.xp.log(graph.degrees))
 
@@ -28,6 +32,8 @@ class LNBAA(Index, names=("lnb_aa",)):
 @dataclass(frozen=True)
 class LNBRA(Index, names=("lnb_ra",)):
     """The sum over Z of log2(η R_z) / d_z."""
+
+    undefined_for = ("weighted", "directed")
 
     def formula(self, graph: Graph) -> Term:
         return Overlap(weight=evidence(graph) / graph.degrees)

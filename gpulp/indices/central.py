@@ -6,7 +6,7 @@ from typing import Any
 from gpulp.backends import Array
 from gpulp.centralities import Centrality, Clustering, Eigenvector, NodeValues
 from gpulp.graph import Graph
-from gpulp.indices.base import Index
+from gpulp.indices.base import Index, LocalIndex
 from gpulp.terms import Ends, Overlap, Term
 from gpulp.terms.distance import Distance
 
@@ -15,7 +15,7 @@ MEAN_TOLERANCE = 1e-9
 
 
 @dataclass(frozen=True)
-class SAC(Index):
+class SAC(LocalIndex):
     """How many common neighbours have a centrality that reaches the graph's mean.
 
     Similarity based on average centrality (Nandini et al., Entropy 26(6):433, 2024). The centrality
@@ -29,7 +29,8 @@ class SAC(Index):
     centrality: Centrality | str | NodeValues
 
     def formula(self, graph: Graph) -> Term:
-        return Overlap(weight=at_least_mean(Centrality.of(self.centrality).values(graph)))
+        passing = at_least_mean(Centrality.of(self.centrality).values(graph))
+        return Overlap(weight=passing, via=self.via)
 
     def details(self, graph: Graph) -> dict[str, Any]:
         values = Centrality.of(self.centrality).values(graph)
@@ -37,7 +38,7 @@ class SAC(Index):
 
 
 @dataclass(frozen=True)
-class WCN(Index):
+class WCN(LocalIndex):
     """The sum of a centrality over the common neighbours. It takes the same centralities as SAC.
 
     >>> from gpulp import Graph, score
@@ -48,12 +49,14 @@ class WCN(Index):
     centrality: Centrality | str | NodeValues
 
     def formula(self, graph: Graph) -> Term:
-        return Overlap(weight=Centrality.of(self.centrality).values(graph))
+        return Overlap(weight=Centrality.of(self.centrality).values(graph), via=self.via)
 
 
 @dataclass(frozen=True)
 class InverseDistance(Index):
     """1 / hops, and 0 where there is no path."""
+
+    undefined_for = ("weighted",)
 
     def formula(self, graph: Graph) -> Term:
         return 1 / Distance()
@@ -72,6 +75,8 @@ class CCPA(Index):
 
     alpha: float = 0.8
 
+    undefined_for = ("weighted",)
+
     def formula(self, graph: Graph) -> Term:
         return self.alpha * Overlap() + (1 - self.alpha) * graph.n_nodes / Distance()
 
@@ -81,6 +86,8 @@ class KNLP(Index):
     """The two ends' eigenvector centrality, over their clustering plus epsilon."""
 
     epsilon: float = 1e-5
+
+    undefined_for = ("bipartite",)
 
     def formula(self, graph: Graph) -> Term:
         influence = Ends(Eigenvector().values(graph), "sum")

@@ -4,93 +4,95 @@ from dataclasses import dataclass
 
 from gpulp.backends import Normaliser
 from gpulp.graph import Graph
-from gpulp.indices.base import Index
-from gpulp.terms import Ends, Overlap, Term
+from gpulp.indices.base import LocalIndex
+from gpulp.terms import Overlap, Term
 
 
 @dataclass(frozen=True)
-class CommonNeighbors(Index, names=("cn", "common_neighbors")):
+class CommonNeighbors(LocalIndex, names=("cn", "common_neighbors")):
     """|Z|, the number of common neighbours."""
 
     def formula(self, graph: Graph) -> Term:
-        return Overlap()
+        return Overlap(via=self.via)
 
 
 @dataclass(frozen=True)
-class Jaccard(Index):
+class Jaccard(LocalIndex):
     """|Z| / (d_u + d_v - |Z|)."""
 
     def formula(self, graph: Graph) -> Term:
-        return Overlap(normaliser=Normaliser(smaller=1, larger=1, overlap=1))
+        return Overlap(
+            normaliser=Normaliser(smaller=1, larger=1, overlap=1), via=self.via, minima=True
+        )
 
 
 @dataclass(frozen=True)
-class Salton(Index, names=("salton", "cosine")):
+class Salton(LocalIndex, names=("salton", "cosine")):
     """|Z| / sqrt(d_u d_v)."""
 
     def formula(self, graph: Graph) -> Term:
-        return Overlap(normaliser=Normaliser(root=1))
+        return Overlap(normaliser=Normaliser(root=1), via=self.via, squared=True)
 
 
 @dataclass(frozen=True)
-class Sorensen(Index):
+class Sorensen(LocalIndex):
     """2 |Z| / (d_u + d_v)."""
 
     def formula(self, graph: Graph) -> Term:
-        return Overlap(normaliser=Normaliser(smaller=0.5, larger=0.5))
+        return Overlap(normaliser=Normaliser(smaller=0.5, larger=0.5), via=self.via, minima=True)
 
 
 @dataclass(frozen=True)
-class HubPromoted(Index, names=("hpi", "hub_promoted")):
+class HubPromoted(LocalIndex, names=("hpi", "hub_promoted")):
     """|Z| / min(d_u, d_v)."""
 
     def formula(self, graph: Graph) -> Term:
-        return Overlap(normaliser=Normaliser(smaller=1))
+        return Overlap(normaliser=Normaliser(smaller=1), via=self.via, minima=True)
 
 
 @dataclass(frozen=True)
-class HubDepressed(Index, names=("hdi", "hub_depressed")):
+class HubDepressed(LocalIndex, names=("hdi", "hub_depressed")):
     """|Z| / max(d_u, d_v)."""
 
     def formula(self, graph: Graph) -> Term:
-        return Overlap(normaliser=Normaliser(larger=1))
+        return Overlap(normaliser=Normaliser(larger=1), via=self.via, minima=True)
 
 
 @dataclass(frozen=True)
-class LeichtHolmeNewman(Index, names=("lhn", "leicht_holme_newman")):
+class LeichtHolmeNewman(LocalIndex, names=("lhn", "leicht_holme_newman")):
     """|Z| / (d_u d_v)."""
 
     def formula(self, graph: Graph) -> Term:
-        return Overlap(normaliser=Normaliser(product=1))
+        return Overlap(normaliser=Normaliser(product=1), via=self.via)
 
 
 @dataclass(frozen=True)
-class PreferentialAttachment(Index, names=("pa", "preferential_attachment")):
+class PreferentialAttachment(LocalIndex, names=("pa", "preferential_attachment")):
     """d_u d_v."""
 
     def formula(self, graph: Graph) -> Term:
-        return Ends(graph.degrees, "product")
+        return self.end_strengths(graph, "product")
 
 
 @dataclass(frozen=True)
-class TotalNeighbors(Index):
+class TotalNeighbors(LocalIndex):
     """d_u + d_v - |Z|."""
 
     def formula(self, graph: Graph) -> Term:
-        return Ends(graph.degrees, "sum") - Overlap()
+        return self.end_strengths(graph, "sum") - Overlap(via=self.via, minima=True)
 
 
 @dataclass(frozen=True)
-class AdamicAdar(Index, names=("aa", "adamic_adar")):
+class AdamicAdar(LocalIndex, names=("aa", "adamic_adar")):
     """The sum over Z of 1 / ln d_z."""
 
     def formula(self, graph: Graph) -> Term:
-        return Overlap(weight=1 / graph.xp.log(graph.degrees))
+        return Overlap(weight=1 / graph.xp.log(graph.degrees), via=self.via)
 
 
 @dataclass(frozen=True)
-class ResourceAllocation(Index, names=("ra", "resource_allocation")):
+class ResourceAllocation(LocalIndex, names=("ra", "resource_allocation")):
     """The sum over Z of 1 / d_z."""
 
     def formula(self, graph: Graph) -> Term:
-        return Overlap(weight=1 / graph.degrees)
+        return Overlap(weight=1 / graph.strengths, via=self.via)

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from gpulp.backends.normaliser import ratio
 from gpulp.centralities import leading_eigenvalue
 from gpulp.errors import InputError
 from gpulp.graph import Graph
 from gpulp.indices.base import Index
 from gpulp.terms import Ends, Series, Term, Walk
+from gpulp.terms.series import walk_totals
 
 MAX_LENGTH = 1000
 
@@ -26,7 +28,7 @@ class L3(Index):
     """Walks of three steps, each divided by sqrt(d_a d_b) of its two inner nodes."""
 
     def formula(self, graph: Graph) -> Term:
-        return Walk((0, 0, 1), weight=graph.degrees**-0.5)
+        return Walk((0, 0, 1), weight=graph.strengths**-0.5)
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Katz(Index):
 
 @dataclass(frozen=True)
 class RootedPageRank(Index, names=("rooted_pagerank",)):
-    """π_u(v) + π_v(u), where π_u is PageRank with every restart at u."""
+    """π_u(v) + π_v(u), where π_u is PageRank with every restart at u. With direction, π_u(v)."""
 
     damping: float = 0.85
 
@@ -71,6 +73,10 @@ class RootedPageRank(Index, names=("rooted_pagerank",)):
             raise InputError(f"damping must be at least 0 and below 1, not {self.damping}")
 
     def formula(self, graph: Graph) -> Term:
-        share = 1 / graph.xp.maximum(graph.degrees, 1)
-        first_step = Ends(self.damping * (1 - self.damping) * share, "sum")
-        return first_step * Series(self.damping * share, self.damping)
+        steps = ratio(graph.xp, self.damping, graph.out_strengths)
+        walks = Series(steps, self.damping)
+        if not graph.is_directed:
+            return Ends((1 - self.damping) * steps, "sum") * walks
+        # A walker at a dead end restarts, which scales all its visits alike.
+        visits, _ = walk_totals(graph.backend, graph.by_rank(steps), self.damping)
+        return Ends(steps / graph.by_label(visits), "sum", 0 * steps) * walks

@@ -10,37 +10,76 @@ constexpr int WARPS = BLOCK / WARP;
 // Shared memory: one cell for each warp, then whatever the launch asked for.
 extern __shared__ double shared_cells[];
 
-// Whether a value is in the sorted range [low, high) of an array.
+// The place of a value in the sorted range [low, high) of an array, or -1.
 template <class T>
-__device__ bool contains(const T* values, int low, int high, T value) {
+__device__ int find(const T* values, int low, int high, T value) {
     while (low < high) {
         const int middle = low + (high - low) / 2;
         const T found = values[middle];
-        if (found == value) return true;
+        if (found == value) return middle;
         if (found < value) low = middle + 1;
         else high = middle;
     }
-    return false;
+    return -1;
 }
 
-// CSR arrays with sorted rows. Nodes are numbered by falling degree.
+// CSR arrays with sorted rows. Nodes are numbered by falling degree, so hubs come first in a row.
 struct Graph {
     const int* indptr;
     const int* indices;
+    const double* values = nullptr;  // null stands for ones
 
     __device__ int degree(int node) const { return indptr[node + 1] - indptr[node]; }
+    __device__ double value(int entry) const { return values ? values[entry] : 1.0; }
 
-    __device__ bool linked(int node, int other) const {
-        return contains(indices, indptr[node], indptr[node + 1], other);
+    // The weight of the edge from node to other, or 0 if there is none.
+    __device__ double edge(int node, int other) const {
+        const int entry = find(indices, indptr[node], indptr[node + 1], other);
+        return entry < 0 ? 0.0 : value(entry);
     }
 
     // Share a row among `threads` threads, of which this is number `thread`.
     template <class Visit>
     __device__ void neighbours(int node, int thread, int threads, Visit visit) const {
+        edges(node, thread, threads, [&](int other, double) { visit(other); });
+    }
+
+    // The same, with each edge's weight.
+    template <class Visit>
+    __device__ void edges(int node, int thread, int threads, Visit visit) const {
         const int stop = indptr[node + 1];
-        for (int entry = indptr[node] + thread; entry < stop; entry += threads) visit(indices[entry]);
+        for (int entry = indptr[node] + thread; entry < stop; entry += threads)
+            visit(indices[entry], value(entry));
     }
 };
+
+// What a path of two edges counts for.
+__device__ inline double joined(bool minima, double first, double second) {
+    return minima ? fmin(first, second) : first * second;
+}
+
+// The paths from one end, as gpulp.backends.routes defines them.
+struct Route {
+    Graph own, first, second;  // the graph's own edges at this end, and the two steps
+    const double* weight;
+    const double* sizes;  // of this end, for the normaliser
+    long long n_hubs;
+    bool minima;
+
+    __device__ double value(int z, double to_z, double from_z) const {
+        return weight[z] * joined(minima, to_z, from_z);
+    }
+};
+
+// A Route as a kernel's parameters, which `CudaBackend.route_arguments` fills, and made from them.
+#define GRAPH_PARAMETERS(name) const int* name##_indptr, const int* name##_indices, const double* name##_values
+#define GRAPH_FROM(name) Graph{name##_indptr, name##_indices, name##_values}
+#define ROUTE_PARAMETERS(name)                                                                       \
+    GRAPH_PARAMETERS(name##_own), GRAPH_PARAMETERS(name##_first), GRAPH_PARAMETERS(name##_second), \
+        const double* name##_weight, const double* name##_sizes, long long name##_hubs, long long name##_minima
+#define ROUTE_FROM(name)                                                                 \
+    Route{GRAPH_FROM(name##_own), GRAPH_FROM(name##_first), GRAPH_FROM(name##_second), \
+          name##_weight, name##_sizes, name##_hubs, name##_minima != 0}
 
 __device__ inline int lane_id() { return threadIdx.x % WARP; }
 __device__ inline int warp_id() { return threadIdx.x / WARP; }
@@ -69,34 +108,32 @@ __device__ inline long long next_item(int* counter) {
     return (long long)block_sum(threadIdx.x == 0 ? atomicAdd(counter, 1) : 0);
 }
 
-// Call visit(z, y) for each path node - z - y, shared among a warp.
+// Call visit(y, value) for each path node - z - y, shared among a warp.
 template <class Visit>
-__device__ void warp_paths(Graph graph, int node, Visit visit) {
-    graph.neighbours(node, 0, 1, [&](int z) {
-        graph.neighbours(z, lane_id(), WARP, [&](int y) { visit(z, y); });
+__device__ void warp_paths(const Route& route, int node, Visit visit) {
+    route.first.edges(node, 0, 1, [&](int z, double to_z) {
+        route.second.edges(z, lane_id(), WARP, [&](int y, double from_z) { visit(y, route.value(z, to_z, from_z)); });
     });
 }
 
 // The same among a block. The rows of the first `n_hubs` nodes are split over all its threads, and
 // any other row goes to one warp.
 template <class Visit>
-__device__ void block_paths(Graph graph, int node, long long n_hubs, Visit visit) {
-    int entry = graph.indptr[node];
-    const int stop = graph.indptr[node + 1];
-    for (; entry < stop && graph.indices[entry] < n_hubs; ++entry) {
-        const int z = graph.indices[entry];
-        graph.neighbours(z, threadIdx.x, BLOCK, [&](int y) { visit(z, y); });
-    }
-    for (entry += warp_id(); entry < stop; entry += WARPS) {
-        const int z = graph.indices[entry];
-        graph.neighbours(z, lane_id(), WARP, [&](int y) { visit(z, y); });
-    }
+__device__ void block_paths(const Route& route, int node, Visit visit) {
+    const auto follow = [&](int entry, int thread, int threads) {
+        const int z = route.first.indices[entry];
+        const double to_z = route.first.value(entry);
+        route.second.edges(z, thread, threads, [&](int y, double from_z) { visit(y, route.value(z, to_z, from_z)); });
+    };
+    int entry = route.first.indptr[node];
+    const int stop = route.first.indptr[node + 1];
+    for (; entry < stop && route.first.indices[entry] < route.n_hubs; ++entry) follow(entry, threadIdx.x, BLOCK);
+    for (entry += warp_id(); entry < stop; entry += WARPS) follow(entry, lane_id(), WARP);
 }
 
-// Add the node's row of A W A to `sums`. The whole block must call this; it is also a barrier.
-__device__ inline void add_paths(Graph graph, int node, long long n_hubs, const double* weight,
-                                 double* sums) {
-    block_paths(graph, node, n_hubs, [&](int z, int y) { atomicAdd(sums + y, weight[z]); });
+// Add the node's row of overlaps to `sums`. The whole block must call this; it is also a barrier.
+__device__ inline void add_paths(const Route& route, int node, double* sums) {
+    block_paths(route, node, [&](int y, double value) { atomicAdd(sums + y, value); });
     __syncthreads();
 }
 

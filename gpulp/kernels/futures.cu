@@ -1,8 +1,8 @@
 // SFCN's future term, (A S + S A + S S)[u, v], at pairs and without storing S.
 //
 // Items and scratch are as in walks.cu, with three arrays of n cells for each block. The block builds
-// the source's row of M = A + S, and then each target adds M[u] . S[v] + S[u] . A[v]. Nothing is
-// subtracted but the 1 of A, so a pair with no path scores exactly 0.
+// the source's rows of S and of M = A + S, and then each target adds M[u, :] . S[:, v] + S[u, :] . A[:, v].
+// Nothing is subtracted, so a pair with no path scores exactly 0.
 //
 // Where the normaliser does not involve the overlap, each of the target's paths counts by itself,
 // and a warp walks them unless there are more than `warp_paths_limit`. Otherwise (COUNTED, as for
@@ -11,62 +11,58 @@
 // Provides: futures<false> futures<true>
 
 template <bool COUNTED>
-__global__ void futures(const int* indptr, const int* indices, long long n_nodes, long long n_hubs,
+__global__ void futures(ROUTE_PARAMETERS(near), ROUTE_PARAMETERS(far), long long n_nodes,
                         const int* sources, const int* targets, const long long* starts,
                         long long n_items, int* counter, double* scratch, double* out,
-                        const double* weight, const double* normaliser, const double* path_counts,
-                        double warp_paths_limit) {
-    const Graph graph{indptr, indices};
-    double* spread = scratch + blockIdx.x * n_nodes * 3;
-    double* linked = spread + n_nodes;
-    double* sums = linked + n_nodes;
+                        const double* normaliser, const double* path_counts, double warp_paths_limit) {
+    const Route near = ROUTE_FROM(near), far = ROUTE_FROM(far);
+    double* similar = scratch + blockIdx.x * n_nodes * 3;
+    double* spread = similar + n_nodes;
+    double* sums = spread + n_nodes;
 
-    const auto similarity = [&](double overlap, int node, int y) {
-        return y == node ? 0.0 : normalised(normaliser, overlap, graph.degree(node), graph.degree(y));
+    const auto similarity = [&](double overlap, int from, int to) {
+        return from == to ? 0.0 : normalised(normaliser, overlap, near.sizes[from], far.sizes[to]);
     };
 
     for (long long item = next_item(counter); item < n_items; item = next_item(counter)) {
         const long long first = starts[item], stop = starts[item + 1];
         const int source = sources[first];
-        add_paths(graph, source, n_hubs, weight, sums);
-        block_paths(graph, source, n_hubs, [&](int, int y) {
+        add_paths(near, source, sums);
+        block_paths(near, source, [&](int y, double) {
             const double overlap = take(sums + y);
-            if (overlap != 0) spread[y] = similarity(overlap, source, y);
+            if (overlap != 0) spread[y] = similar[y] = similarity(overlap, source, y);
         });
         __syncthreads();
-        graph.neighbours(source, threadIdx.x, BLOCK, [&](int y) {
-            spread[y] += 1;
-            linked[y] = 1;
-        });
+        near.own.edges(source, threadIdx.x, BLOCK, [&](int y, double edge) { spread[y] += edge; });
         __syncthreads();
 
         int target = source;
         double total = 0;
-        const auto step = [&](int y) { total += spread[y] - linked[y]; };
-        const auto path = [&](int z, int y) {
-            const double overlap = COUNTED ? take(sums + y) : weight[z];
+        const auto step = [&](int y, double edge) { total += similar[y] * edge; };
+        const auto path = [&](int y, double own) {
+            const double overlap = COUNTED ? take(sums + y) : own;
             const double value = spread[y];
-            if (value != 0 && overlap != 0) total += value * similarity(overlap, target, y);
+            if (value != 0 && overlap != 0) total += value * similarity(overlap, y, target);
         };
         for (long long pair = first; pair < stop; ++pair) {
             target = targets[pair];
             total = 0;
             if (COUNTED || path_counts[target] > warp_paths_limit) {
-                if (COUNTED) add_paths(graph, target, n_hubs, weight, sums);
-                graph.neighbours(target, threadIdx.x, BLOCK, step);
-                block_paths(graph, target, n_hubs, path);
+                if (COUNTED) add_paths(far, target, sums);
+                far.own.edges(target, threadIdx.x, BLOCK, step);
+                block_paths(far, target, path);
                 total = block_sum(total);
                 if (threadIdx.x == 0) out[pair] = total;
             } else if (pair % WARPS == warp_id()) {
-                graph.neighbours(target, lane_id(), WARP, step);
-                warp_paths(graph, target, path);
+                far.own.edges(target, lane_id(), WARP, step);
+                warp_paths(far, target, path);
                 total = warp_sum(total);
                 if (lane_id() == 0) out[pair] = total;
             }
         }
         __syncthreads();
-        block_paths(graph, source, n_hubs, [&](int, int y) { spread[y] = 0; });
+        block_paths(near, source, [&](int y, double) { spread[y] = similar[y] = 0; });
         __syncthreads();
-        graph.neighbours(source, threadIdx.x, BLOCK, [&](int y) { spread[y] = linked[y] = 0; });
+        near.own.neighbours(source, threadIdx.x, BLOCK, [&](int y) { spread[y] = 0; });
     }
 }

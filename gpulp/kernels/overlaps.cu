@@ -11,24 +11,26 @@ template <int WIDTH>
 struct Sums {
     double total[WIDTH] = {};
 
-    __device__ void add(const double* weights, long long node) {
-        for (int k = 0; k < WIDTH; ++k) total[k] += weights[node * WIDTH + k];
+    __device__ void add(const double* weights, long long node, bool minima, double first, double second) {
+        if (first == 0) return;
+        const double edges = joined(minima, first, second);
+        for (int k = 0; k < WIDTH; ++k) total[k] += weights[node * WIDTH + k] * edges;
     }
 };
 
 // Takes all pairs in their own order, and leaves those whose other end is one of the first `n_long`.
 template <int WIDTH>
-__global__ void thread_overlaps(const int* indptr, const int* indices, const double* weights,
+__global__ void thread_overlaps(GRAPH_PARAMETERS(rows), long long minima, const double* weights,
                                 const int* hubs, const int* others, long long count,
                                 long long n_long, double* sums) {
     const long long pair = thread_id();
     if (pair >= count) return;
-    const Graph graph{indptr, indices};
+    const Graph graph = GRAPH_FROM(rows);
     const int hub = hubs[pair], other = others[pair];
     if (hub == other || other < n_long) return;
     Sums<WIDTH> found;
-    graph.neighbours(other, 0, 1, [&](int z) {
-        if (graph.linked(hub, z)) found.add(weights, z);
+    graph.edges(other, 0, 1, [&](int z, double edge) {
+        found.add(weights, z, minima, graph.edge(hub, z), edge);
     });
     for (int k = 0; k < WIDTH; ++k) sums[pair * WIDTH + k] = found.total[k];
 }
@@ -37,10 +39,10 @@ __global__ void thread_overlaps(const int* indptr, const int* indices, const dou
 // row goes into shared memory as `n_words` words of bits. Those cover the low ids, where most
 // entries are; higher ids and other hubs are bisected.
 template <int WIDTH>
-__global__ void warp_overlaps(const int* indptr, const int* indices, const double* weights,
+__global__ void warp_overlaps(GRAPH_PARAMETERS(rows), long long minima, const double* weights,
                               const int* hubs, const int* others, const long long* places,
                               long long count, long long share, long long n_words, double* sums) {
-    const Graph graph{indptr, indices};
+    const Graph graph = GRAPH_FROM(rows);
     unsigned* bits = reinterpret_cast<unsigned*>(shared_cells + WARPS);
     const long long first = blockIdx.x * share;
     const long long stop = first + share < count ? first + share : count;
@@ -59,9 +61,10 @@ __global__ void warp_overlaps(const int* indptr, const int* indices, const doubl
         const long long pair = places[i];
         const int hub = hubs[pair];
         Sums<WIDTH> found;
-        graph.neighbours(others[pair], lane_id(), WARP, [&](int z) {
+        graph.edges(others[pair], lane_id(), WARP, [&](int z, double edge) {
             const bool in_bits = hub == marked && z / 32 < n_words;
-            if (in_bits ? (bits[z / 32] >> (z % 32) & 1) : graph.linked(hub, z)) found.add(weights, z);
+            if (in_bits && !(bits[z / 32] >> (z % 32) & 1)) return;
+            found.add(weights, z, minima, in_bits && !graph.values ? 1.0 : graph.edge(hub, z), edge);
         });
         for (int k = 0; k < WIDTH; ++k) {
             const double total = warp_sum(found.total[k]);
@@ -72,15 +75,15 @@ __global__ void warp_overlaps(const int* indptr, const int* indices, const doubl
 
 // One block for each pair in `places`.
 template <int WIDTH>
-__global__ void block_overlaps(const int* indptr, const int* indices, const double* weights,
+__global__ void block_overlaps(GRAPH_PARAMETERS(rows), long long minima, const double* weights,
                                const int* hubs, const int* others, const long long* places,
                                double* sums) {
-    const Graph graph{indptr, indices};
+    const Graph graph = GRAPH_FROM(rows);
     const long long pair = places[blockIdx.x];
     const int hub = hubs[pair];
     Sums<WIDTH> found;
-    graph.neighbours(others[pair], threadIdx.x, BLOCK, [&](int z) {
-        if (graph.linked(hub, z)) found.add(weights, z);
+    graph.edges(others[pair], threadIdx.x, BLOCK, [&](int z, double edge) {
+        found.add(weights, z, minima, graph.edge(hub, z), edge);
     });
     for (int k = 0; k < WIDTH; ++k) {
         const double total = block_sum(found.total[k]);

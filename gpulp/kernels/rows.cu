@@ -34,17 +34,17 @@ struct Candidates {
         const bool yields = once && target < source;
         if (has_roles ? !(roles[target] & 1) || (yields && roles[source] & 1 && roles[target] & 2) : yields)
             return false;
-        return target != source && !contains(excluded, 0, n_excluded, (long long)source << 32 | target);
+        return target != source && find(excluded, 0, n_excluded, (long long)source << 32 | target) < 0;
     }
 };
 
-__global__ void rows(const int* indptr, const int* indices, long long n_nodes, long long n_hubs,
-                     const double* weight, const double* normaliser, const long long* excluded,
+__global__ void rows(ROUTE_PARAMETERS(near), long long n_nodes, const double* target_sizes,
+                     const double* normaliser, const long long* excluded,
                      long long n_excluded, const unsigned char* roles, long long n_roles,
                      long long once, const int* sources, long long n_sources, long long k,
                      double floor, long long floor_source, int* counters, double* scratch,
                      int* listed_targets, int* out_places, int* out_targets, double* out_scores) {
-    const Graph graph{indptr, indices};
+    const Route route = ROUTE_FROM(near);
     const Candidates candidates{excluded, n_excluded, roles, n_roles > 0, once != 0};
     double* sums = scratch + blockIdx.x * n_nodes * 2;
     double* scores = sums + n_nodes;
@@ -56,13 +56,13 @@ __global__ void rows(const int* indptr, const int* indices, long long n_nodes, l
     for (long long place = next_item(counters); place < n_sources; place = next_item(counters)) {
         const int source = sources[place];
         if (threadIdx.x == 0) *n_listed = 0, *bar = Entry{0, n_nodes};
-        add_paths(graph, source, n_hubs, weight, sums);
-        graph.neighbours(source, threadIdx.x, BLOCK, [&](int y) { sums[y] = 0; });
+        add_paths(route, source, sums);
+        route.own.neighbours(source, threadIdx.x, BLOCK, [&](int y) { sums[y] = 0; });
         __syncthreads();
-        block_paths(graph, source, n_hubs, [&](int, int y) {
+        block_paths(route, source, [&](int y, double) {
             const double overlap = take(sums + y);
             if (overlap == 0) return;
-            const double score = normalised(normaliser, overlap, graph.degree(source), graph.degree(y));
+            const double score = normalised(normaliser, overlap, route.sizes[source], target_sizes[y]);
             const double key = rounded(score);
             if (k > 0 && (key < floor || (key == floor && source > floor_source))) return;
             if (!candidates.allow(source, y)) return;

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from gpulp.backends import CPU, Array
+from gpulp.backends.adjacency import arc_keys
 from gpulp.backends.ranking import Cut, Entries, best_overall, rounded
 from gpulp.backends.scans import SOURCE, TARGET, Candidates
 from gpulp.errors import InputError, check_integer
 from gpulp.graph import Graph, check_graph
 from gpulp.indices import Index
 from gpulp.progress import Progress
-from gpulp.scoring.requests import IndexLike, node_ids, pair_ids, term_rows
+from gpulp.scoring.requests import IndexLike, pair_ids, term_rows
 from gpulp.terms.scan import TermRows
 
 # Peak bytes for each row of a result.
@@ -39,8 +40,8 @@ def top_k(
     Parameters
     ----------
     nodes, among
-        Labels that limit the sources and the targets. Where a pair qualifies both ways round, its
-        source is the end of higher degree.
+        Labels that limit the sources and the targets. Where a pair of an undirected graph qualifies
+        both ways round, its source is the end of higher degree.
     exclude
         Further pairs to leave out, in any form that `score` takes.
 
@@ -70,7 +71,7 @@ def top_k(
             lambda: _best_overall(rows, sources, candidates, wanted, str(index))
         )
         keys, best = device.download(rounded(best.scores[k - 1 :])), best.take(slice(k))
-        ends = {"source": graph.labels.of(best.places), "target": graph.labels.of(best.targets)}
+        ends = {"source": graph.labels.bare(best.places), "target": graph.labels.bare(best.targets)}
         frame = pd.DataFrame(ends | {"score": device.download(best.scores)}, copy=False)
     frame.attrs = {"index": str(index), "cut_in_tie": len(keys) == 2 and bool(keys[0] == keys[1])}
     return frame
@@ -93,11 +94,13 @@ def recommend(
     Parameters
     ----------
     nodes
-        The labels to recommend for, in the order wanted. The default is `graph.nodes`.
+        The labels to recommend for, in the order wanted. The default is `graph.nodes`, or
+        the left side of a bipartite graph.
     among
         Labels that limit the targets.
     exclude
-        Further pairs to leave out, either way round, in any form that `score` takes.
+        Further pairs to leave out, in any form that `score` takes. Without direction, either way
+        round.
 
     Returns
     -------
@@ -139,9 +142,9 @@ def _recommendations(graph: Graph, sources: Array, parts: list[tuple[Array, ...]
 
     counts = device.download(joined(0, np.int64))
     columns = {
-        "target": lambda: graph.labels.of(joined(1, np.int32)),
+        "target": lambda: graph.labels.bare(joined(1, np.int32)),
         "rank": lambda: _ranks(counts[counts > 0]),
-        "source": lambda: graph.labels.of(sources).repeat(counts),
+        "source": lambda: graph.labels.bare(sources).repeat(counts),
         "score": lambda: device.download(joined(2, np.float64)),
     }
     made = (
@@ -167,19 +170,22 @@ def _scope(
 ) -> tuple[Array, Candidates]:
     """The ids of the distinct sources, in the user's order, and which pairs count."""
     xp, device = graph.xp, graph.labels.device
-    excluded, roles, _ = Candidates.every_pair_once(xp)
-    sources = graph.labels.ids
+    excluded, roles, is_unordered = graph.backend.candidates
+    once, sources = once and is_unordered, graph.labels.ids
+    if nodes is None and len(roles):
+        sources = sources[roles[sources] == SOURCE]
     if nodes is not None:
-        sources = node_ids(graph, nodes, "nodes")
+        sources = graph.node_ids(nodes, "nodes", 0)
         order = xp.argsort(sources, kind="stable")
         sources = sources[xp.sort(order[device.run_starts(sources[order])])]
     if among is not None or (once and nodes is not None):
         roles = xp.zeros(graph.n_nodes, np.uint8)
-        roles[slice(None) if among is None else node_ids(graph, among, "among")] = TARGET
+        roles[slice(None) if among is None else graph.node_ids(among, "among", 1)] = TARGET
         roles[sources] |= np.uint8(SOURCE)
     if exclude is not None:
-        u, v = (end.astype(np.int64) for end in pair_ids(graph, exclude, "exclude"))
-        excluded = xp.sort(xp.concatenate([u << 32 | v, v << 32 | u]))
+        u, v = pair_ids(graph, exclude, "exclude")
+        ways = [(u, v), (v, u)] if is_unordered else [(u, v)]
+        excluded = xp.sort(xp.concatenate([arc_keys(*way) for way in ways]))
     return sources, Candidates(excluded, roles, once)
 
 

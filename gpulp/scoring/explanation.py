@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from gpulp.backends import Similarity
 from gpulp.backends.ranking import rounded
+from gpulp.backends.routes import Route
 from gpulp.errors import InputError
 from gpulp.graph import Graph, check_graph
 from gpulp.indices import Index
-from gpulp.scoring.requests import IndexLike, node_ids
-from gpulp.terms.blocks import neighbour_flags
+from gpulp.scoring.requests import IndexLike
+from gpulp.terms.blocks import one_row
 
 # By whether a node is linked to u (1) and to v (2).
 ROLES = np.array(["future_3", "future_1", "future_2", "common"])
@@ -38,14 +40,16 @@ def explain(graph: Graph, u: Hashable, v: Hashable, index: IndexLike) -> Any:
     check_graph(graph)
     chosen, device, backend = Index.of(index), graph.labels.device, graph.backend
     with device.activate():
-        ends = node_ids(graph, [u, v], "the pair").tolist()
-        shares = chosen.term(graph).contributions(backend, *ends)
+        ends = [int(graph.node_ids([node], "the pair", end)[0]) for end, node in enumerate((u, v))]
+        term = chosen.term(graph)
+        shares = term.contributions(backend, *ends)
         if shares is None:
             raise InputError(
                 f"{index} is not a sum over nodes, so it has no breakdown; the sums over common "
                 "neighbours, sac, lp, l3 and sfcn over them have one"
             )
-        roles = neighbour_flags(backend, ends[0]) + 2 * neighbour_flags(backend, ends[1])
+        route = Route(backend, Similarity(via=min(term.vias) if len(term.vias) == 1 else "paths"))
+        roles = (one_row(route.first, ends[0]) > 0) + 2 * (one_row(route.last, ends[1]) > 0)
         nodes = graph.xp.flatnonzero(((shares != 0) | (roles == 3)) & (ends[0] != ends[1]))
         nodes = nodes[graph.xp.argsort(-rounded(shares[nodes]), kind="stable")]
         table = {

@@ -19,7 +19,7 @@ RowFunction = Callable[[Array], Array]
 
 
 class Term:
-    """A symmetric value for every pair of nodes. Terms and numbers combine with + - * and /.
+    """A value for every pair of nodes. Terms and numbers combine with + - * and /.
 
     An index writes its terms with node arrays in the order of `graph.nodes`. `bind` checks those
     and puts them in order of rank, which is what every other method expects.
@@ -62,6 +62,16 @@ class Term:
     def reach(self) -> int | None:
         """The most hops between the ends of a non-zero value, or None if there is no limit."""
         return None
+
+    @property
+    def vias(self) -> frozenset[str]:
+        """The patterns of `VIAS` by which the term's paths run."""
+        return frozenset(["paths"])
+
+    @property
+    def crosses_sides(self) -> bool:
+        """Whether it can be non-zero between the two sides of a bipartite graph."""
+        return True
 
     @property
     def passes(self) -> int:
@@ -126,6 +136,14 @@ class Constant(Term):
     def reach(self) -> int | None:
         return None if self.value else 0
 
+    @property
+    def vias(self) -> frozenset[str]:
+        return frozenset()
+
+    @property
+    def crosses_sides(self) -> bool:
+        return bool(self.value)
+
     def bounds(self, backend: Backend) -> tuple[Array, Array]:
         return (backend.xp.full(backend.n_nodes, self.value),) * 2
 
@@ -155,6 +173,16 @@ class Arithmetic(Term):
         if self.operator in "*/":
             return min((reach for reach in (left, right) if reach is not None), default=None)
         return None if left is None or right is None else max(left, right)
+
+    @property
+    def vias(self) -> frozenset[str]:
+        return self.left.vias | self.right.vias
+
+    @property
+    def crosses_sides(self) -> bool:
+        return (all if self.operator in "*/" else any)(
+            side.crosses_sides for side in (self.left, self.right)
+        )
 
     def bounds(self, backend: Backend) -> tuple[Array, Array]:
         if self.operator == "/":
@@ -201,22 +229,42 @@ _JOINS = {"sum": "add", "product": "multiply", "min": "minimum", "max": "maximum
 
 @dataclass(frozen=True, eq=False)
 class Ends(Term):
-    """The "sum", "product", "min" or "max" of a node value at the two ends."""
+    """The "sum", "product", "min" or "max" of a node value at the two ends.
+
+    In a directed graph, the target may have `target_values` of its own.
+    """
 
     values: Array
     join: str
+    target_values: Array | None = None
 
     def bind(self, graph: Graph) -> Term:
         check_choice("join", self.join, _JOINS)
-        return replace(self, values=node_array(graph, self.values, "values", min_degree=0))
+        values = node_array(graph, self.values, "values", min_degree=0)
+        if self.target_values is None:
+            return Ends(values, self.join)
+        others = node_array(graph, self.target_values, "target_values", min_degree=0)
+        if graph.backend.candidates.once and bool((values != others).any()):
+            raise InputError(
+                "target_values differ from values, but this graph's pairs have no order"
+            )
+        return Ends(values, self.join, others)
+
+    @property
+    def _at_targets(self) -> Array:
+        return self.values if self.target_values is None else self.target_values
 
     def at_pairs(self, backend: Backend) -> PairFunction:
         join = getattr(backend.xp, _JOINS[self.join])
-        return lambda u, v: join(self.values.take(u), self.values.take(v)) * (u != v)
+        return lambda u, v: join(self.values.take(u), self._at_targets.take(v)) * (u != v)
 
     def rows(self, backend: Backend) -> RowFunction:
         join = getattr(backend.xp, _JOINS[self.join])
-        return lambda sources: join(self.values[:, None], self.values[sources]).T
+        return lambda sources: join(self._at_targets[:, None], self.values[sources]).T
+
+    @property
+    def vias(self) -> frozenset[str]:
+        return frozenset()
 
     @property
     def bytes_per_node(self) -> int:
@@ -229,7 +277,9 @@ class Ends(Term):
     def bounds(self, backend: Backend) -> tuple[Array, Array]:
         xp = backend.xp
         join = getattr(xp, _JOINS[self.join])
-        first, second = join(self.values, self.values.min()), join(self.values, self.values.max())
+        first, second = (
+            join(self.values, end) for end in (self._at_targets.min(), self._at_targets.max())
+        )
         return xp.minimum(first, second), xp.maximum(first, second)
 
 

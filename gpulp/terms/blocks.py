@@ -1,8 +1,10 @@
-"""Dense blocks with a column for each source, and entries of a symmetric term through them.
+"""Dense blocks with a column for each source, and entries of a term through them.
 
 Each distinct source costs a few passes over the graph, however many pairs it has. This suits terms
 that are non-zero almost everywhere.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -16,7 +18,19 @@ ARRAYS_PER_BLOCK = 8
 COLUMNS = 16
 
 
-def at_pairs(backend: Backend, rows: RowFunction) -> PairFunction:
+def at_pairs(backend: Backend, rows_on: Callable[[Backend], RowFunction]) -> PairFunction:
+    """For a term whose rows on the reversed graph are its columns."""
+    forward = _from_sources(backend, rows_on(backend))
+    if not backend.is_directed:
+        return forward
+    backward, distinct = (
+        _from_sources(backend.reversed, rows_on(backend.reversed)),
+        backend.device.distinct,
+    )
+    return lambda u, v: backward(v, u) if 2 * len(distinct(v)) < len(distinct(u)) else forward(u, v)
+
+
+def _from_sources(backend: Backend, rows: RowFunction) -> PairFunction:
     def entries(sources: Array, places: Array, targets: Array) -> Array:
         return rows(sources)[places, targets]
 
@@ -34,6 +48,6 @@ def block_width(backend: Backend, more_arrays: int = 0) -> int:
     return width - width % COLUMNS or width
 
 
-def neighbour_flags(backend: Backend, node: int) -> Array:
-    """One node's column of A."""
+def one_row(backend: Backend, node: int) -> Array:
+    """One node's row of A, as a dense array."""
     return backend.neighbour_columns(backend.xp.full(1, node, np.int32))[:, 0]

@@ -1,12 +1,15 @@
 """SFCN's future common neighbours."""
 
+import functools
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from gpulp.backends import Array, Backend, PairFunction
-from gpulp.backends.normaliser import PLAIN, divisor, factor, ratio
+from gpulp.backends.normaliser import PLAIN
+from gpulp.backends.routes import Route
 from gpulp.errors import InputError
 from gpulp.graph import Graph
 from gpulp.terms import blocks
@@ -16,17 +19,21 @@ from gpulp.terms.walk import Walk
 
 # What is left of a sum, as a share of the part taken out of it, when the two were equal.
 ROUNDING_NOISE = 1e-13
+# Below this share of that part, too few digits are left, and the pair is scored by itself.
+CANCELLED = 1e-4
 BYTES_PER_STORED_ENTRY = 12
 
 # Maps an array to a dense block, from a given row on.
 Multiplier = Callable[[Array, int], Array]
+# The same, and may overwrite the array. It adds the size of what was subtracted, if that matters.
+Product = Callable[[Array, int], tuple[Array, Array | None]]
 
 
 @dataclass(frozen=True, eq=False)
 class Future(Term):
     """A·S + S·A + S·S, where S is the matrix of `similarity` with a zero diagonal."""
 
-    similarity: Term
+    similarity: Any  # an Overlap, or a Walk of at most three steps
 
     @staticmethod
     def accepts(similarity: Term) -> bool:
@@ -36,126 +43,168 @@ class Future(Term):
     def bind(self, graph: Graph) -> Term:
         if not self.accepts(self.similarity):
             raise InputError("Future needs an Overlap, or a Walk of at most three steps")
-        return replace(self, similarity=self.similarity.bind(graph))
+        return Future(self.similarity.bind(graph))
 
     def at_pairs(self, backend: Backend) -> PairFunction:
         if isinstance(self.similarity, Overlap):
             return backend.futures(self.similarity.similarity)
-        return blocks.at_pairs(backend, self.rows(backend))
+        return blocks.at_pairs(backend, self.rows)
 
     def rows(self, backend: Backend) -> RowFunction:
         columns = self.later_columns(backend)
         return lambda sources: columns(sources, 0).T
 
     def later_columns(self, backend: Backend) -> Multiplier:
-        similar_rows, times_similar = self.similarity.rows(backend), self._multiplier(backend)
+        xp, similar_rows, times_similar = (
+            backend.xp,
+            self.similarity.rows(backend),
+            self._multiplier(backend),
+        )
         if times_similar is None:
             by_pairs = super().rows(backend)
             return lambda sources, first: by_pairs(sources).T[first:].copy()
+        at_pairs = functools.cache(lambda: self.at_pairs(backend))
 
         def values(sources: Array, first: int) -> Array:
             similar = similar_rows(sources).T
-            similar[sources, backend.xp.arange(len(sources))] = 0.0
-            total = backend.times(similar, first)
-            places, nodes = backend.neighbours(sources)
-            similar[nodes, places] += 1.0
-            total += times_similar(similar, first)
+            similar[sources, xp.arange(len(sources))] = 0.0
+            total = backend.reversed.times(similar, first)
+            places, nodes, weights = backend.row_entries(sources)
+            similar[nodes, places] += weights
+            product, taken_out = times_similar(similar, first)
+            total += product
+            if taken_out is not None:
+                targets, places = xp.nonzero(abs(total) < CANCELLED * taken_out)
+                found = at_pairs()(sources[places], (first + targets).astype(np.int32))
+                total[targets, places] = found
             return total
 
         return values
 
     def stored_bytes(self, backend: Backend) -> int:
         """The size of S where it is no chain of products and fits the budget, and else 0."""
-        if not isinstance(self.similarity, Overlap) or self.similarity.normaliser.factors:
+        if not isinstance(self.similarity, Overlap) or _is_chain(self.similarity):
             return 0
-        entries = int(backend.xp.minimum(backend.path_counts, backend.n_nodes).sum())
-        size = entries * BYTES_PER_STORED_ENTRY
+        paths = Route(backend, self.similarity.similarity).reversed.costs
+        size = int(backend.xp.minimum(paths, backend.n_nodes).sum()) * BYTES_PER_STORED_ENTRY
         return size if size <= backend.device.budget() // 4 else 0
 
     @property
     def reach(self) -> int:
-        return 2 * (self.similarity.reach or 0)
+        return 2 * self.similarity.reach
+
+    @property
+    def vias(self) -> frozenset[str]:
+        return super().vias | self.similarity.vias
+
+    @property
+    def crosses_sides(self) -> bool:
+        # One of two factors must stay on its side.
+        return isinstance(self.similarity, Overlap) or any(self.similarity.coefficients[1::2])
 
     @property
     def passes(self) -> int:
         return 2 + 2 * self.similarity.passes
 
     def bounds(self, backend: Backend) -> tuple[Array, Array]:
-        # |M[u]·M[v]| is at most the sum over y of |M[u, y]| times the largest entry in y's row.
+        # The sum over y of |M[u, y]| times the largest entry in y's row, less the part of A·A.
         xp = backend.xp
         low, high = self.similarity.bounds(backend)
         largest = xp.maximum(-low, high)
-        walk, scale = _majorant(backend, self.similarity)
-        through_similar = scale * walk.apply(backend, (1 + largest)[:, None])[:, 0]
+        through_similar = _at_least_times(backend, self.similarity, backend.row_peaks + largest)
         total = backend.times(largest) + through_similar
         return -total if bool((low < 0).any()) else xp.zeros_like(total), total
 
     def contributions(self, backend: Backend, u: int, v: int) -> Array:
-        ends = backend.xp.asarray(np.array([u, v], np.int32))
-        like_u, like_v = self.similarity.rows(backend)(ends)
-        like_u[u] = like_v[v] = 0.0
-        near_u, near_v = backend.neighbour_columns(ends).T
+        def rows(similarity: Term, graph: Backend, node: int) -> tuple[Array, Array]:
+            similar = similarity.rows(graph)(graph.xp.full(1, node, np.int32))[0]
+            similar[node] = 0.0
+            return blocks.one_row(graph, node), similar
+
+        near_u, like_u = rows(self.similarity, backend, u)
+        near_v, like_v = rows(self.similarity.transposed, backend.reversed, v)
         return near_u * like_v + like_u * near_v + like_u * like_v
 
-    def _multiplier(self, backend: Backend) -> Multiplier | None:
-        """S times a dense block: as a chain of products with A, or by storing S if that fits."""
+    def _multiplier(self, backend: Backend) -> Product | None:
+        """Sᵀ times a dense block: as a chain of products with A, or by storing it if that fits."""
         if isinstance(self.similarity, Walk):
-            return _chain(backend, self.similarity, None)
-        assert isinstance(self.similarity, Overlap)
-        weight, normaliser = self.similarity.similarity
-        if normaliser.factors:
-            scale = None if normaliser == PLAIN else factor(backend.xp, normaliser, backend.degrees)
-            return _chain(backend, Walk((0, 1), weight), scale)
-        return _stored(backend, self.similarity) if self.stored_bytes(backend) else None
+            return _walk_chain(backend.reversed, self.similarity)
+        route = Route(backend, self.similarity.similarity).reversed
+        if _is_chain(self.similarity):
+            return _overlap_chain(route)
+        return _stored(route) if self.stored_bytes(backend) else None
 
 
-def _chain(backend: Backend, walk: Walk, scale: Array | None) -> Multiplier:
-    """For S = scale·walk·scale less its diagonal. The function overwrites its argument."""
+def _is_chain(overlap: Overlap) -> bool:
+    return overlap.normaliser.factors and not overlap.minima
+
+
+def _walk_chain(backend: Backend, walk: Walk) -> Product:
     diagonal = walk.diagonal(backend)[:, None]
 
-    def times(block: Array, first: int) -> Array:
-        if scale is not None:
-            block *= scale[:, None]
-        product, block = walk.apply(backend, block, first), block[first:]
-        block *= diagonal[first:]
-        product -= block
-        block *= ROUNDING_NOISE
-        product *= abs(product) > abs(block)
-        if scale is not None:
-            product *= scale[first:, None]
-        return product
+    def times(block: Array, first: int) -> tuple[Array, None]:
+        product = walk.apply(backend, block, first)
+        return _less(product, block[first:], diagonal[first:]), None
 
     return times
 
 
-def _stored(backend: Backend, overlap: Overlap) -> Multiplier:
-    xp, device, n_nodes = backend.xp, backend.device, backend.n_nodes
-    nodes = xp.arange(n_nodes, dtype=np.int32)
-    parts = device.batches(backend.path_counts, backend.product_limit())
-    stored = device.map(
-        lambda part: backend.similarity_rows(overlap.similarity, nodes[part]), parts
-    )
+def _overlap_chain(route: Route[Backend]) -> Product:
+    diagonal, weight = route.diagonal()[:, None], route.similarity.weight
+    is_scaled = route.normaliser != PLAIN
+    source_scale, target_scale = (scale[:, None] for scale in route.factors())
 
-    def times(block: Array, first: int) -> Array:
-        wanted = [
-            (rows, part) for rows, part in zip(stored, parts, strict=True) if part.stop > first
+    def times(block: Array, first: int) -> tuple[Array, Array | None]:
+        if is_scaled:
+            block *= target_scale
+        inner = route.second.times(block)
+        if weight is not None:
+            inner *= weight[:, None]
+        product, block = route.first.times(inner, first), block[first:]
+        # One heavy edge at the target can dwarf all that is left.
+        taken_out = None
+        if route.graph.is_weighted:
+            taken_out = abs(block * (diagonal * source_scale)[first:])
+        product = _less(product, block, diagonal[first:])
+        if is_scaled:
+            product *= source_scale[first:]
+        return product, taken_out
+
+    return times
+
+
+def _less(product: Array, block: Array, diagonal: Array) -> Array:
+    """product - diagonal·block, and exactly 0 where the two are equal. Overwrites both."""
+    block *= diagonal
+    product -= block
+    block *= ROUNDING_NOISE
+    product *= abs(product) > abs(block)
+    return product
+
+
+def _stored(route: Route[Backend]) -> Product:
+    backend = route.graph
+    nodes = backend.xp.arange(backend.n_nodes, dtype=np.int32)
+    parts = backend.device.batches(route.costs, backend.product_limit())
+    stored = backend.device.map(lambda part: route.rows(nodes[part]), parts)
+
+    def times(block: Array, first: int) -> tuple[Array, None]:
+        products = [
+            backend.product(rows, block, max(0, first - part.start))
+            for rows, part in zip(stored, parts, strict=True)
+            if part.stop > first
         ]
-        return xp.concatenate(
-            [backend.product(rows, block, max(0, first - part.start)) for rows, part in wanted]
-        )
+        return backend.xp.concatenate(products), None
 
     return times
 
 
-def _majorant(backend: Backend, similarity: Term) -> tuple[Walk, Array]:
-    """A walk and a scale for its rows, whose product is at least |S| everywhere."""
-    xp = backend.xp
-    assert isinstance(similarity, Overlap | Walk)
-    weight, one = abs(backend.weight_or_ones(similarity.weight)), xp.ones(backend.n_nodes)
+def _at_least_times(backend: Backend, similarity: Overlap | Walk, values: Array) -> Array:
+    """What |S| times some values that are not negative does not exceed."""
+    weight = abs(backend.weight_or_ones(similarity.weight))
     if isinstance(similarity, Walk):
-        return Walk(tuple(map(abs, similarity.coefficients)), weight), one
-    # The divisor is least against a partner with one link.
-    by = similarity.normaliser
-    return Walk((0, 1), weight), ratio(
-        xp, one, divisor(by, one, xp.maximum(backend.degrees, 1), one)
-    )
+        walk = Walk(tuple(map(abs, similarity.coefficients)), weight)
+        return walk.apply(backend, values[:, None])[:, 0]
+    route = Route(backend, similarity.similarity)
+    second = route.second.unweighted if route.minima else route.second
+    return route.first.times(weight * second.times(values)) / route.least_divisors()

@@ -1,37 +1,67 @@
 """Sums over common neighbours."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from gpulp.backends import Array, Backend, Normaliser, PairFunction, Similarity
-from gpulp.backends.normaliser import PLAIN, divisor, normalise, ratio
+from gpulp.backends.normaliser import PLAIN, VIAS, divisor, normalise, ratio
+from gpulp.backends.routes import Route
 from gpulp.backends.scans import Scan
-from gpulp.errors import InputError, check_number, shown
+from gpulp.errors import InputError, check_choice, check_flag, check_number, shown
 from gpulp.graph import Graph
 from gpulp.terms.base import RowFunction, Term, node_array
-from gpulp.terms.blocks import neighbour_flags
+from gpulp.terms.blocks import one_row
 
 
 @dataclass(frozen=True, eq=False)
 class Overlap(Term):
-    """The sum of `weight` (1 by default) over the common neighbours, divided by `normaliser`."""
+    """The sum of `weight` (1 by default) over the common neighbours, divided by `normaliser`.
+
+    In a directed graph, `via` is "paths" (u→z→v), "successors" or "predecessors". In a weighted
+    one, a neighbour counts for the product of its two edges, or the smaller with `minima`; and the
+    normaliser takes the sums of the ends' edges, or of their squares if `squared`.
+    """
 
     weight: Array | None = None
     normaliser: Normaliser = PLAIN
+    via: str = "paths"
+    minima: bool = False
+    squared: bool = False
 
     @property
     def similarity(self) -> Similarity:
-        return Similarity(self.weight, self.normaliser)
+        return Similarity(self.weight, self.normaliser, self.via, self.minima, self.squared)
 
-    def bind(self, graph: Graph) -> Term:
-        weight = None if self.weight is None else node_array(graph, self.weight, "weight", 2)
-        return replace(self, weight=weight, normaliser=self._checked_normaliser())
+    def bind(self, graph: Graph) -> "Overlap":
+        check_via(graph, self.via)
+        is_weighted = graph.backend.is_weighted
+        return Overlap(
+            None if self.weight is None else node_array(graph, self.weight, "weight", 2),
+            self._checked_normaliser(is_weighted),
+            self.via,
+            check_flag("minima", self.minima) and is_weighted,
+            check_flag("squared", self.squared) and is_weighted,
+        )
 
     def at_pairs(self, backend: Backend) -> PairFunction:
         overlaps = backend.overlaps([self.similarity])
         return lambda u, v: overlaps(u, v)[:, 0]
 
     def rows(self, backend: Backend) -> RowFunction:
-        return lambda sources: backend.similarity_columns(self.similarity, sources).T
+        route = Route(backend, self.similarity)
+        return lambda sources: backend.similarity_columns(route, sources).T
+
+    @property
+    def transposed(self) -> "Overlap":
+        """The same values from the other end, on the reversed graph."""
+        return Overlap(*self.similarity.transposed)
+
+    @property
+    def vias(self) -> frozenset[str]:
+        return frozenset([self.via])
+
+    @property
+    def crosses_sides(self) -> bool:
+        return False
 
     @property
     def bytes_per_node(self) -> int:
@@ -45,23 +75,23 @@ class Overlap(Term):
         return 2
 
     def bounds(self, backend: Backend) -> tuple[Array, Array]:
-        xp, degrees = backend.xp, backend.degrees
-        if self.weight is None:
+        xp, route = backend.xp, Route(backend, self.similarity)
+        if route.is_counted:
             # A twin scores highest: no partner can share more, or have fewer links if it does.
-            return xp.zeros_like(degrees), normalise(xp, self.normaliser, degrees, degrees, degrees)
-        low, high = (backend.times(side(self.weight, 0.0)) for side in (xp.minimum, xp.maximum))
-        one = xp.ones_like(degrees)
-        scale = normalise(xp, self.normaliser, one, degrees, one)
-        return low * scale, high * scale
+            sizes = route.first.row_sums
+            return xp.zeros_like(sizes), normalise(xp, self.normaliser, sizes, sizes, sizes)
+        shares = route.weight if self.minima else route.weight * route.second.row_peaks
+        low, high = (route.first.times(side(shares, 0.0)) for side in (xp.minimum, xp.maximum))
+        return low / route.least_divisors(), high / route.least_divisors()
 
     def contributions(self, backend: Backend, u: int, v: int) -> Array:
-        xp, degrees = backend.xp, backend.degrees
-        common = neighbour_flags(backend, u) * neighbour_flags(backend, v)
-        ends = degrees[u], degrees[v]
+        xp, route = backend.xp, Route(backend, self.similarity)
+        common = route.join(one_row(route.first, u), one_row(route.last, v))
+        ends = route.source_sizes[u], route.target_sizes[v]
         by = divisor(self.normaliser, xp.minimum(*ends), xp.maximum(*ends), common.sum())
-        return ratio(xp, common * backend.weight_or_ones(self.weight), by)
+        return ratio(xp, common * route.weight, by)
 
-    def _checked_normaliser(self) -> Normaliser:
+    def _checked_normaliser(self, is_weighted: bool) -> Normaliser:
         """Kernels rely on a divisor that is above 0 wherever there is a common neighbour."""
         if not isinstance(self.normaliser, Normaliser):
             raise InputError(f"normaliser must be a gpulp.Normaliser, not {shown(self.normaliser)}")
@@ -73,4 +103,18 @@ class Overlap(Term):
                 f"{by} can reach 0: no coefficient may be negative, and those of the degrees must "
                 "outweigh that of the overlap"
             )
+        is_bounded = (
+            self.minima and not self.squared and by.overlap < by.smaller + by.larger + by.root
+        )
+        if is_weighted and by.overlap and not is_bounded:
+            raise InputError(
+                "in a weighted graph, a normaliser can subtract the overlap only with minima=True, "
+                "and only if smaller, larger and root outweigh it"
+            )
         return by
+
+
+def check_via(graph: Graph, via: str) -> None:
+    check_choice("via", via, VIAS)
+    if via != "paths" and not graph.backend.is_directed:
+        raise InputError(f"via={via} needs a directed graph; build it with directed=True")

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from gpulp.backends import Array, Backend
-from gpulp.backends.adjacency import key_ends, ranges
+from gpulp.backends.adjacency import arc_keys, key_ends, ranges
 from gpulp.backends.ranking import Cut, Entries, rounded
 from gpulp.backends.scans import Candidates, Scan
 from gpulp.errors import InputError
@@ -97,8 +97,15 @@ class TermScan(Scan):
         backend, reach = self.backend, self._term.reach
         paths = self.xp.full(backend.n_nodes, np.inf if reach is None else 0.0)
         for _ in range(reach or 0):
-            paths = self.xp.minimum(backend.times(paths + 1), len(backend.adjacency.indices))
+            onward = sum(way.unweighted.times(paths + 1) for way in self._ways)
+            paths = self.xp.minimum(onward, 2 * backend.n_edges)
         return 2 * paths
+
+    @property
+    def _ways(self) -> list[Backend]:
+        """The graphs whose edges the term's paths may take."""
+        is_forward = self._term.vias <= {"paths"}
+        return [self.backend] if is_forward else [self.backend, self.backend.reversed]
 
     @cached_property
     def _costs_and_density(self) -> tuple[Array, Array]:
@@ -132,9 +139,9 @@ class TermScan(Scan):
         ball = self.xp.arange(len(sources)) << 32 | sources
         for _ in range(self._term.reach or 0):
             places, nodes = key_ends(ball)
-            origins, further = self.backend.neighbours(nodes)
-            grown = places[origins].astype(np.int64) << 32 | further
-            ball = self.device.distinct(self.xp.concatenate([ball, grown]))
+            steps = (way.neighbours(nodes) for way in self._ways)
+            grown = [arc_keys(places[origins], further) for origins, further in steps]
+            ball = self.device.distinct(self.xp.concatenate([ball, *grown]))
         near = Entries(*key_ends(ball), self.xp.ones(len(ball)))
         return self.allowed(sources, candidates, near)[:2]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from gpulp.backends import Array, Backend, PairFunction
 from gpulp.backends.normaliser import ratio
+from gpulp.backends.searches import MAX_SPAN
 from gpulp.errors import InputError
 from gpulp.graph import Graph
 from gpulp.terms import blocks
@@ -19,9 +20,9 @@ MAX_STEPS = 20_000
 class Series(Term):
     """A + A·W·A + A·W·A·W·A + ..., for weights above 0.
 
-    `radius` is below 1, and at least the largest eigenvalue of W·A. The sum is taken as one fixed
-    Chebyshev polynomial, which needs far fewer products than the series itself, and gives a pair
-    the same value from either end.
+    `radius` is below 1, and at least the largest eigenvalue of W·A. Without direction, the sum is
+    one fixed Chebyshev polynomial, which needs far fewer products than the series itself, and gives
+    a pair the same value from either end.
     """
 
     weight: Array
@@ -29,11 +30,11 @@ class Series(Term):
 
     def bind(self, graph: Graph) -> Term:
         if not 0 <= self.radius < 1 or self.passes > MAX_STEPS:
-            raise InputError(
-                f"walks that shrink by a factor of {self.radius:.10g} a step need more than "
-                f"{MAX_STEPS:,} steps to converge; use a smaller beta or damping"
-            )
-        return replace(self, weight=node_array(graph, self.weight, "weight", 1))
+            raise _too_slow(self.radius)
+        weight = node_array(graph, self.weight, "weight", 1)
+        if graph.backend.is_directed:
+            return DirectedSeries(weight, walk_totals(graph.backend, weight, self.radius)[1])
+        return replace(self, weight=weight)
 
     @property
     def passes(self) -> int:
@@ -41,7 +42,7 @@ class Series(Term):
         return max(1, math.ceil(math.log(error) / math.log(self._decay)))
 
     def at_pairs(self, backend: Backend) -> PairFunction:
-        return blocks.at_pairs(backend, self.rows(backend))
+        return blocks.at_pairs(backend, self.rows)
 
     def rows(self, backend: Backend) -> RowFunction:
         # Off the diagonal, the series is (I - A·W)^-1·W^-1. Clenshaw's recurrence sums
@@ -75,3 +76,61 @@ class Series(Term):
     @property
     def _decay(self) -> float:
         return self._radius / (1 + math.sqrt(1 - self._radius**2))
+
+
+@dataclass(frozen=True, eq=False)
+class DirectedSeries(Term):
+    """A bound `Series` on a directed graph, whose complex eigenvalues rule out the polynomial."""
+
+    weight: Array
+    steps: int
+
+    @property
+    def passes(self) -> int:
+        return self.steps
+
+    def at_pairs(self, backend: Backend) -> PairFunction:
+        return blocks.at_pairs(backend, self.rows)
+
+    def rows(self, backend: Backend) -> RowFunction:
+        back = backend.reversed
+        onward = back.with_weights(back.entry_weights * self.weight[back.adjacency.indices])
+
+        def values(sources: Array) -> Array:
+            total = walks = backend.neighbour_columns(sources)
+            for _ in range(self.steps):
+                walks = onward.times(walks)
+                total += walks
+            # A far pair gets its shortest walks, so that it does not tie with unjoined ones.
+            for _ in range(self.steps, MAX_SPAN):
+                walks = onward.times(walks) * (total == 0)
+                if not bool(walks.any()):
+                    break
+                total += walks
+            return total.T
+
+        return values
+
+
+def walk_totals(backend: Backend, weight: Array, radius: float) -> tuple[Array, int]:
+    """The row sums of I + W·A + W·A·W·A + ..., and after how many steps the rest is negligible.
+
+    No eigenvalue tells that in a directed graph, where walks can multiply before they die out.
+    """
+    totals, walks = backend.xp.ones((2, backend.n_nodes))
+    allowed = 10 * TOLERANCE / max(1.0, float(backend.degrees[:1].sum()))
+    for step in range(MAX_STEPS):
+        walks = weight * backend.times(walks)
+        totals += walks
+        if not len(walks) or (rest := float(walks.max()) * float(totals.max())) <= allowed:
+            return totals, step
+        if not math.isfinite(rest):
+            raise InputError("the walks add up to more than float64 holds; use a smaller beta")
+    raise _too_slow(radius)
+
+
+def _too_slow(radius: float) -> InputError:
+    return InputError(
+        f"walks that shrink by a factor of {radius:.10g} a step need more than {MAX_STEPS:,} "
+        "steps to converge; use a smaller beta or damping"
+    )

@@ -5,15 +5,15 @@ links' scores from the blocks, and a second counts; blocks are kept in between w
 budget.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from gpulp.backends import Array, Backend
-from gpulp.backends.adjacency import key_ends, pair_keys
+from gpulp.backends.adjacency import arc_keys, key_ends
 from gpulp.backends.ranking import rounded
-from gpulp.backends.scans import Candidates, Tally
+from gpulp.backends.scans import Tally, key_cuts
 from gpulp.terms import blocks
 from gpulp.terms.base import Term
 from gpulp.terms.plan import Plan, checked_finite, distinct_leaves
@@ -22,7 +22,7 @@ from gpulp.terms.sharing import with_shared_leaves
 
 
 class Block(NamedTuple):
-    """The leaves' values from some consecutive sources to later nodes, as flat arrays."""
+    """The leaves' values in the rows of some sources, as flat arrays."""
 
     values: dict[Term, Array]
     barred: Array  # the cells that are no non-edges
@@ -30,33 +30,31 @@ class Block(NamedTuple):
     find: Callable[[Array], tuple[Array, Array]]
 
 
-# The ranges of sources, and how to make the block of one.
+# The parts of `Backend.sources`, and how to make the block of one.
 Layout = tuple[list[slice], Callable[[slice], Block]]
 
 
 def tallies(rows: Sequence[TermRows], u: Array, v: Array) -> list[Tally]:
     """`Scan.tally` for several terms on one graph."""
-    groups: dict[int | None, list[TermRows]] = {}
+    groups: dict[Hashable, list[TermRows]] = {}
     for each in rows:
         if type(each.scan) is TermScan and next(each.term.leaves(), None):
-            groups.setdefault(None if each.scan.is_dense else each.term.reach, []).append(each)
+            near = None if each.scan.is_dense else (each.term.reach, each.term.vias)
+            groups.setdefault(near, []).append(each)
     found: dict[TermRows, Tally] = {}
-    for reach, group in groups.items():
+    for key, group in groups.items():
         scan = cast(TermScan, group[0].scan)
         terms = with_shared_leaves(scan.device, [each.term for each in group])
         leaves = distinct_leaves(terms)
-        layout = (
-            _dense_layout(scan.backend, leaves) if reach is None else _near_layout(scan, leaves)
-        )
+        layout = _dense_layout(scan.backend, leaves) if key is None else _near_layout(scan, leaves)
         found.update(zip(group, _tally(scan.backend, terms, layout, u, v), strict=True))
     return [found.get(each) or each.scan.tally(u, v) for each in rows]
 
 
 def _tally(backend: Backend, terms: list[Term], layout: Layout, u: Array, v: Array) -> list[Tally]:
     xp, device, (parts, make) = backend.xp, backend.device, layout
-    order = xp.argsort(keys := pair_keys(xp, u, v))
-    keys, starts = keys[order], device.upload(np.array([part.start for part in parts]) << 32)
-    cuts = [*device.download(xp.searchsorted(keys, starts)).tolist(), len(keys)]
+    order = xp.argsort(keys := backend.pair_keys(u, v))
+    cuts = key_cuts(device, keys := keys[order], backend.sources, parts)
     at_links = {leaf: xp.zeros(len(keys)) for leaf in distinct_leaves(terms)}
     room = [device.budget() // 2]
 
@@ -92,38 +90,44 @@ def _tally(backend: Backend, terms: list[Term], layout: Layout, u: Array, v: Arr
 
 
 def _dense_layout(backend: Backend, leaves: list[Term]) -> Layout:
-    """A column for each source, over the nodes from the block's first source on."""
+    """A column for each source. Where a pair is left to its lower id, it skips earlier nodes."""
     xp, rows = backend.xp, {leaf: leaf.later_columns(backend) for leaf in leaves}
+    candidates, all_sources = backend.candidates, backend.sources
 
     def make(part: slice) -> Block:
-        sources = xp.arange(part.start, part.stop, dtype=np.int32)
+        sources, first = all_sources[part], part.start if candidates.once else 0
 
-        def cells(low: Array, high: Array) -> Array:
-            return (high.astype(np.int64) - part.start) * len(sources) + low - part.start
+        def cells(places: Array, targets: Array) -> Array:
+            return (targets.astype(np.int64) - first) * len(sources) + places
 
-        values = {leaf: row(sources, part.start).ravel() for leaf, row in rows.items()}
-        places, targets = backend.neighbours(sources)
-        edges = cells(sources[places], targets)
-        barred = xp.concatenate([xp.flatnonzero(sources[:, None] <= sources), edges[edges >= 0]])
-        return Block(values, barred, lambda keys: (slice(None), cells(*key_ends(keys))))
+        def find(keys: Array) -> tuple[slice, Array]:
+            u, v = key_ends(keys)
+            return slice(None), cells(xp.searchsorted(sources, u), v)
 
-    return backend.device.blocks(backend.n_nodes, blocks.block_width(backend, len(rows))), make
+        values = {leaf: row(sources, first).ravel() for leaf, row in rows.items()}
+        edges = cells(*backend.neighbours(sources))
+        doubtful = sources if candidates.once else xp.arange(backend.n_nodes, dtype=np.int32)
+        others = xp.flatnonzero(~candidates.roles_allow(sources, doubtful[:, None]))
+        return Block(values, xp.concatenate([others, edges[edges >= 0]]), find)
+
+    return backend.device.blocks(len(all_sources), blocks.block_width(backend, len(rows))), make
 
 
 def _near_layout(scan: TermScan, leaves: list[Term]) -> Layout:
     """The non-edges within reach, listed and scored as pairs."""
     xp, backend, plan = scan.xp, scan.backend, Plan(scan.backend, leaves)
+    all_sources = backend.sources
 
     def make(part: slice) -> Block:
-        sources = xp.arange(part.start, part.stop, dtype=np.int32)
-        places, targets = scan.within_reach(sources, Candidates.every_pair_once(xp))
+        sources = all_sources[part]
+        places, targets = scan.within_reach(sources, backend.candidates)
         values = plan(sources[places], targets).T.copy()
 
         def find(keys: Array) -> tuple[Array, Array]:
-            listed = pair_keys(xp, sources[places], targets)
+            listed = arc_keys(sources[places], targets)
             cells = xp.flatnonzero(scan.device.contains(keys, listed))
             return xp.searchsorted(keys, listed[cells]), cells
 
         return Block(dict(zip(leaves, values, strict=True)), xp.zeros(0, np.int64), find)
 
-    return scan.device.batches(scan.listing_costs + 1, backend.product_limit()), make
+    return scan.device.batches(scan.listing_costs[all_sources] + 1, backend.product_limit()), make

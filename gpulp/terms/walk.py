@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from gpulp.backends import Array, Backend, PairFunction
+from gpulp.backends import Array, Backend, PairFunction, Similarity
+from gpulp.backends.routes import Route
 from gpulp.errors import InputError, check_number
 from gpulp.graph import Graph
 from gpulp.terms import blocks
@@ -20,7 +21,7 @@ class Walk(Term):
     coefficients: tuple[float, ...]
     weight: Array | None = None
 
-    def bind(self, graph: Graph) -> Term:
+    def bind(self, graph: Graph) -> "Walk":
         coefficients = tuple(check_number("a walk's coefficient", c) for c in self.coefficients)
         if not coefficients:
             raise InputError("a walk needs at least one coefficient")
@@ -29,13 +30,23 @@ class Walk(Term):
 
     def at_pairs(self, backend: Backend) -> PairFunction:
         if self.reach > 3:
-            return blocks.at_pairs(backend, self.rows(backend))
+            return blocks.at_pairs(backend, self.rows)
         one, two, three = self._first_three
         longer = backend.walks(self.weight, two, three)
-        return (lambda u, v: longer(u, v) + one * backend.linked(u, v)) if one else longer
+        return (lambda u, v: longer(u, v) + one * backend.entries_at(u, v)) if one else longer
 
     def rows(self, backend: Backend) -> RowFunction:
-        return lambda sources: self._continue(backend, backend.neighbour_columns(sources)).T
+        back = backend.reversed
+        return lambda sources: self._continue(back, backend.neighbour_columns(sources)).T
+
+    @property
+    def transposed(self) -> "Walk":
+        """The same values from the other end, on the reversed graph."""
+        return self
+
+    @property
+    def crosses_sides(self) -> bool:
+        return any(self.coefficients[::2])
 
     @property
     def reach(self) -> int:
@@ -48,7 +59,7 @@ class Walk(Term):
     def bounds(self, backend: Backend) -> tuple[Array, Array]:
         # Whatever the other end is, the last step reaches it at most once.
         xp, weight = backend.xp, backend.weight_or_ones(self.weight)
-        total, walks = xp.zeros(backend.n_nodes), xp.ones(backend.n_nodes)
+        total, walks = xp.zeros(backend.n_nodes), backend.row_peaks
         for coefficient in self.coefficients:
             total += abs(coefficient) * walks
             walks = backend.times(abs(weight) * walks)
@@ -60,9 +71,9 @@ class Walk(Term):
         one, two, three = self._first_three
         if one or self.reach > 3:
             return None
-        near_u, near_v = blocks.neighbour_flags(backend, u), blocks.neighbour_flags(backend, v)
+        near_u, near_v = blocks.one_row(backend, u), blocks.one_row(backend.reversed, v)
         weight = backend.weight_or_ones(self.weight)
-        onward_u, onward_v = (backend.times(weight * near) for near in (near_u, near_v))
+        onward_u, onward_v = backend.reversed.times(weight * near_u), backend.times(weight * near_v)
         return weight * (
             two * near_u * near_v + three / 2 * (near_u * onward_v + near_v * onward_u)
         )
@@ -94,10 +105,11 @@ class Walk(Term):
         """The closed walks at each node. Requires walks of at most three steps."""
         _, two, three = self._first_three
         weight = backend.weight_or_ones(self.weight)
-        closed = two * backend.times(weight)
+        closed = two * Route(backend, Similarity(weight)).diagonal()
         if three:
             u, v = backend.edges()
-            shared = three * Overlap(self.weight).at_pairs(backend)(u, v)
-            for end, other in ((u, v), (v, u)):
+            shared = three * Overlap(self.weight).at_pairs(backend)(v, u)
+            shared *= backend.edge_weights() if backend.is_weighted else 1.0
+            for end, other in [(u, v)] if backend.is_directed else [(u, v), (v, u)]:
                 closed += backend.device.count(end, backend.n_nodes, shared * weight[other])
         return closed

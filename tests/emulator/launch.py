@@ -47,7 +47,8 @@ def _launch(library, number, name, grid, block, args, shared_mem=0):
     signature = getattr(library, f"signature{number}")
     signature.restype = ctypes.c_char_p
     cells, kinds = zip(*map(_argument, args), strict=True)
-    if list(kinds) != (expected := signature().decode().split()):
+    expected = signature().decode().split()
+    if len(kinds) != len(expected) or not all(map(str.startswith, expected, kinds)):
         raise TypeError(f"{name} takes {expected}, but was given {list(kinds)}")
     run = getattr(library, f"launch{number}")
     run.restype = ctypes.c_char_p
@@ -60,6 +61,8 @@ def _launch(library, number, name, grid, block, args, shared_mem=0):
 
 def _argument(value):
     """The 64 bits that CuPy would pass, and the C type that they have."""
+    if value is None:
+        return 0, "*"
     if isinstance(value, ndarray):
         host = to_host(value)
         assert host.flags.c_contiguous, "CuPy ignores strides"

@@ -54,6 +54,9 @@ class csr_array:
     def multiply(self, other):
         return _wrapped(self._host.multiply(other._host))
 
+    def minimum(self, other):
+        return _wrapped(self._host.minimum(other._host))
+
     def sort_indices(self):
         self._host.sort_indices()
 

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from gpulp.backends.adjacency import Array, Links
 from gpulp.backends.backend import Backend, PairFunction
 from gpulp.backends.cpu import futures, overlaps, products, sieve, walks
-from gpulp.backends.cpu.folding import fold
 from gpulp.backends.cpu.hub_bits import HubBits
-from gpulp.backends.cpu.jit import Rows, first_from, kernel, row
+from gpulp.backends.cpu.jit import Rows, first_from, kernel, opaque, row
+from gpulp.backends.cpu.legs import Legs
+from gpulp.backends.cpu.spreading import by_source
 from gpulp.backends.device import Device
-from gpulp.backends.normaliser import PLAIN, Similarity
+from gpulp.backends.normaliser import Similarity
+from gpulp.backends.routes import Route
 from gpulp.backends.scans import Scan
 from gpulp.backends.searches import Searches
 
@@ -21,7 +23,9 @@ from gpulp.backends.searches import Searches
 class CpuBackend(Backend):
     def __init__(self, device: Device, links: Links) -> None:
         super().__init__(device, links)
-        self.rows = Rows(self.adjacency.indptr, self.adjacency.indices.view(np.uint32))
+        self.rows = Rows(
+            self.adjacency.indptr, self.adjacency.indices.view(np.uint32), self.weights
+        )
 
     @cached_property
     def searches(self) -> Searches:
@@ -38,16 +42,14 @@ class CpuBackend(Backend):
         return HubBits.of(self.rows)
 
     def times(self, block: Array, first: int = 0) -> Array:
-        rows = self.rows._replace(indptr=self.rows.indptr[first:])
-        return products.times(rows, self.weights, block)
+        return products.times(self.rows._replace(indptr=self.rows.indptr[first:]), block)
 
     def product(self, matrix: Any, block: Array, first: int = 0) -> Array:
         indptr, indices = (a.astype(np.int32, copy=False) for a in (matrix.indptr, matrix.indices))
-        return products.times(Rows(indptr[first:], indices.view(np.uint32)), matrix.data, block)
+        return products.times(Rows(indptr[first:], indices.view(np.uint32), matrix.data), block)
 
-    def similarity_columns(self, similarity: Similarity, sources: Array) -> Array:
-        weight = self.weight_or_ones(similarity.weight)
-        return products.similarity_columns(self.rows, weight, similarity.normaliser, sources)
+    def similarity_columns(self, route: Route[Self], sources: Array) -> Array:
+        return products.similarity_columns(Legs.of(route), sources)
 
     def slot_counter(self, levels: Array) -> Callable[[Array], Array]:
         from gpulp.backends.cpu import counting
@@ -60,7 +62,7 @@ class CpuBackend(Backend):
         self.device.map(lambda part: _linked(*rows, u[part], v[part], found[part]), parts)
         return found
 
-    def overlaps(self, similarities: Sequence[Similarity]) -> PairFunction:
+    def row_overlaps(self, similarities: Sequence[Similarity]) -> PairFunction:
         return overlaps.prepare(self, self.rows, lambda: self.signatures, similarities)
 
     def overlap_scan(self, similarity: Similarity) -> Scan:
@@ -69,12 +71,39 @@ class CpuBackend(Backend):
         return CpuOverlapScan(self, similarity)
 
     def walks(self, weight: Array | None, two: float, three: float) -> PairFunction:
-        folded = fold(self, self.rows, by_degree=False)
-        return walks.prepare(self, *folded, self.weight_or_ones(weight), two, three)
+        return by_source(
+            Route(self, Similarity(weight)), lambda route: walks.prepare(route, two, three)
+        )
 
     def futures(self, similarity: Similarity) -> PairFunction:
-        folded = fold(self, self.rows, by_degree=similarity.normaliser != PLAIN)
-        return futures.prepare(self, *folded, similarity)
+        return by_source(Route(self, similarity), futures.prepare)
+
+    def renumbered(self, first: Array, last: Array, u: Array, v: Array) -> tuple[Array, Array]:
+        a, b = np.empty((2, len(u)), np.int32)
+        self.device.map(
+            lambda part: _renumber(first, last, u[part], v[part], a[part], b[part]),
+            self.device.blocks(len(u)),
+        )
+        return a, b
+
+    def copy_rows(self, values: Array, starts: Array, out: Array) -> None:
+        _copy_rows(self.rows.indptr, values, starts, out)
+
+
+@kernel
+def _renumber(first: Array, last: Array, u: Array, v: Array, a: Array, b: Array) -> None:
+    for i in range(len(u)):
+        a[i] = first[np.uint32(u[i])]
+        b[i] = a[i] if u[i] == v[i] else last[np.uint32(v[i])]
+
+
+@kernel
+def _copy_rows(indptr: Array, values: Array, starts: Array, out: Array) -> None:
+    for node in range(len(starts)):
+        entry, shift = np.int64(indptr[node]), np.int64(starts[node]) - indptr[node]
+        while entry < indptr[node + 1]:
+            out[np.uint64(entry + shift)] = values[np.uint64(entry)]
+            entry = opaque(entry + 1)
 
 
 @kernel

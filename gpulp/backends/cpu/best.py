@@ -20,7 +20,6 @@ from gpulp.backends.cpu.finishing import (
     finished,
     finishing_steps,
     is_wanted,
-    score_of,
 )
 from gpulp.backends.cpu.hub_bits import HUBS
 from gpulp.backends.cpu.jit import (
@@ -33,6 +32,7 @@ from gpulp.backends.cpu.jit import (
     opaque,
     prefetch,
     row,
+    row_values,
     span,
 )
 from gpulp.backends.cpu.leaders import (
@@ -50,6 +50,7 @@ from gpulp.backends.cpu.leaders import (
     restart,
     settle,
 )
+from gpulp.backends.cpu.legs import path_value, score_of, share_of
 from gpulp.backends.cpu.sums import (
     BARRED,
     DENSE_PATHS,
@@ -71,7 +72,7 @@ WORTH_WALKING = 64
 class Space(NamedTuple):
     sums: Array
     touched: Array
-    # For the first i neighbours: the sums of their weights above 0, and of their degrees.
+    # For the first i neighbours: the sums of the most that each adds, and of their degrees.
     gains: Array
     paths: Array
 
@@ -94,7 +95,7 @@ def select(
     counts: Array,
 ) -> int:
     """Write the best entries, and return their number. Per source, also write their `counts`."""
-    count, rows = 0, job.rows
+    count, rows = 0, job.legs.first
     restart(leaders, key_of(floor), (floor_source + 1) << 32)
     for place in range(len(sources)):
         prefetch(rows.indptr, sources[min(place + 4, len(sources) - 1)])
@@ -110,17 +111,19 @@ def select(
 
 @inlined
 def _offer_row(job: Job, source: int, base: int, space: Space, leaders: Leaders) -> None:
-    neighbours, sums = row(job.rows, source), space.sums
+    legs, sums = job.legs, space.sums
+    inner, edges = row(legs.first, source), row_values(legs.first, source)
     gain = paths = 0.0
     i = 0
-    while i < len(neighbours):
-        z = neighbours[np.uint64(i)]
-        prefetch(job.rows.indices, job.rows.indptr[z])
-        gain += max(job.weight[z], 0.0)
-        paths += degree(job.rows, z) * (job.weight[z] != 0)
-        sums[z], i = NEIGHBOUR, opaque(i + 1)
+    while i < len(inner):
+        z = inner[np.uint64(i)]
+        prefetch(legs.second.indices, legs.second.indptr[z])
+        gain += max(path_value(share_of(legs.weight[z], legs.minima, edges, i), job.peaks, z), 0.0)
+        paths += degree(legs.second, z) * (legs.weight[z] != 0)
+        i = opaque(i + 1)
         space.gains[np.uint64(i)], space.paths[np.uint64(i)] = gain, paths
     if gain and (job.per_source or clears_bar(leaders, ceiling(job, source, gain), base)):
+        set_cells(sums, row(legs.edges, source), NEIGHBOUR)
         _set_others(job, source, sums, BARRED)
         left, count = _add_short_rows(job, source, base, space, leaders)
         if left:
@@ -129,7 +132,7 @@ def _offer_row(job: Job, source: int, base: int, space: Space, leaders: Leaders)
             _offer_sums(job, source, base, span(space.touched, 0, count), sums, leaders)
             set_cells(sums, span(space.touched, 0, count), UNTOUCHED)
         _set_others(job, source, sums, UNTOUCHED)
-    set_cells(sums, neighbours, UNTOUCHED)
+        set_cells(sums, row(legs.edges, source), UNTOUCHED)
 
 
 @inlined
@@ -149,14 +152,14 @@ def _add_short_rows(
     job: Job, source: int, base: int, space: Space, leaders: Leaders
 ) -> tuple[int, int]:
     """Add up rows until the rest can be skipped. Returns the rows left, and the nodes reached."""
-    neighbours, n_nodes = row(job.rows, source), len(space.sums)
+    neighbours, n_nodes = row(job.legs.first, source), len(space.sums)
     left, count = len(neighbours), 0
     all_paths, all_gain = space.paths[left], space.gains[left]
     listing, next_try = all_paths < DENSE_PATHS * n_nodes, all_paths
     while left:
         z, paths = neighbours[np.uint64(left - 1)], space.paths[np.uint64(left)]
         reached = count if listing else n_nodes
-        if z < HUBS and paths > WORTH_WALKING + reached * (1 + left / 4):
+        if job.walkable and z < HUBS and paths > WORTH_WALKING + reached * (1 + left / 4):
             break
         if (
             paths > WORTH_A_BAR + 4 * reached
@@ -167,18 +170,22 @@ def _add_short_rows(
             if _can_stop(job, source, base, left, count, space, leaders):
                 return left, count
             next_try = paths - max(4 * reached, (all_paths - paths) / 2)
-        if job.weight[z]:
-            nodes = _possible_targets(job, source, z)
-            count = add_row(space.sums, nodes, job.weight[z], listing, space.touched, count)
+        if job.legs.weight[z]:
+            nodes, skipped = _possible_targets(job, source, z)
+            values = span(row_values(job.legs.second, z), skipped, skipped + len(nodes))
+            edges = row_values(job.legs.first, source)
+            share = share_of(job.legs.weight[z], job.legs.minima, edges, left - 1)
+            count = add_row(space.sums, nodes, values, share, listing, space.touched, count)
         left -= 1
     return left, count if listing else list_touched(space.sums, n_nodes, space.touched)
 
 
 @numba.njit(inline="always")
-def _possible_targets(job: Job, source: int, z: int) -> Array:
-    nodes = row(job.rows, z)
+def _possible_targets(job: Job, source: int, z: int) -> tuple[Array, int]:
+    """The nodes in z's row that may be targets, and how many come before them."""
+    nodes = row(job.legs.second, z)
     start = first_from(nodes, source) if job.once and not len(job.roles) else 0
-    return span(nodes, start, len(nodes))
+    return span(nodes, start, len(nodes)), start
 
 
 @compiled
@@ -229,8 +236,10 @@ def _offer_unfinished(
         if clears_bar(leaders, ceiling_of(job, source, node, sums[node] + gain), base | node):
             _offer_finished(job, source, node, base, left, sums, leaders)
     settle(leaders)
-    while left and clears_bar(leaders, ceiling(job, source, space.gains[left]), base):
-        if job.weight[row(job.rows, source)[left - 1]]:
+    while (
+        job.walkable and left and clears_bar(leaders, ceiling(job, source, space.gains[left]), base)
+    ):
+        if job.legs.weight[row(job.legs.first, source)[left - 1]]:
             count = _walk_row(job, source, base, left, count, space, leaders)
         left -= 1
     set_cells(sums, span(space.touched, 0, count), UNTOUCHED)
@@ -245,14 +254,14 @@ def _walk_row(
     Nodes of equal degree share a bound, so within such a run the first that fails it ends the run.
     The runs go by rising degree, and past the overlap itself a higher degree only lowers the bound.
     """
-    nodes, gain = _possible_targets(job, source, row(job.rows, source)[left - 1]), space.gains[left]
-    stop = len(nodes)
+    nodes, _ = _possible_targets(job, source, row(job.legs.first, source)[left - 1])
+    stop, gain = len(nodes), space.gains[left]
     while stop:
         last = nodes[stop - 1]
-        start = first_from(span(nodes, 0, stop), job.degree_starts[last]) if job.divided else 0
+        start = first_from(span(nodes, 0, stop), job.degree_starts[last]) if job.legs.divided else 0
         bound = ceiling_of(job, source, last, gain)
         if not clears_bar(leaders, bound, base) and (
-            not job.counted or degree(job.rows, last) >= gain
+            not job.counted or degree(job.legs.last, last) >= gain
         ):
             break
         for node in span(nodes, start, stop):
@@ -278,7 +287,7 @@ def _offer_sums(
     i, lowest = 0, lowest_passing(leaders)
     while i < len(nodes):
         node, i = nodes[np.uint64(i)], opaque(i + 1)
-        score = score_of(job, source, node, sums[node])
+        score = score_of(job.legs, source, node, sums[node])
         if bits_of(score) >= lowest and is_wanted(job, source, node):
             offer(leaders, score, base | node)
             lowest = lowest_passing(leaders)

@@ -6,17 +6,17 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array
 from gpulp.backends.cpu.jit import (
-    Rows,
-    degree,
     first_from,
     inlined,
+    is_given,
     kernel,
-    normalised,
     opaque,
     row,
+    row_values,
     span,
 )
 from gpulp.backends.cpu.leaders import key_of
+from gpulp.backends.cpu.legs import Legs, path_value, score_of, share_of
 from gpulp.backends.cpu.sums import (
     DENSE_PATHS,
     NEIGHBOUR,
@@ -26,7 +26,6 @@ from gpulp.backends.cpu.sums import (
     list_touched,
     set_cells,
 )
-from gpulp.backends.normaliser import Normaliser
 
 # The table that finds a score's place among the levels has about this many cells for each level.
 CELLS_PER_LEVEL = 4
@@ -67,32 +66,33 @@ _ordered = inlined(ordered)
 
 
 @kernel
-def score_pairs(
-    rows: Rows, weight: Array, normaliser: Normaliser, u: Array, v: Array, marks: Array, out: Array
-) -> None:
-    """The pairs' scores, by the very additions that `count` makes for them."""
+def score_pairs(legs: Legs, u: Array, v: Array, marks: Array, out: Array) -> None:
+    """The scores from u to v, by the very additions that `count` makes for them."""
     for i in range(len(u)):
-        a, b = min(u[i], v[i]), max(u[i], v[i])
-        longer, shorter, total = row(rows, a), row(rows, b), 0.0
-        marked = len(longer) < MARKED_RATIO * len(shorter)
+        inner, back = row(legs.first, u[i]), row(legs.last, v[i])
+        longer, shorter = (inner, back) if len(inner) > len(back) else (back, inner)
+        marked, total = len(longer) < MARKED_RATIO * len(shorter), 0.0
+        edges, values = row_values(legs.first, u[i]), row_values(legs.last, v[i])
         if marked:
             set_cells(marks, longer, 1)
         for k in range(len(shorter) - 1, -1, -1):
             z = shorter[k]
             hit = marks[z] if marked else longer[min(first_from(longer, z), len(longer) - 1)] == z
-            total += weight[z] * opaque(np.int64(hit))
+            if not is_given(edges):
+                total += legs.weight[z] * opaque(np.int64(hit))
+            elif hit:
+                share = share_of(legs.weight[z], legs.minima, edges, first_from(inner, z))
+                total += path_value(share, values, first_from(back, z))
         if marked:
             set_cells(marks, longer, 0)
         if total:
-            out[i] = normalised(normaliser, total, float(degree(rows, a)), float(degree(rows, b)))
+            out[i] = score_of(legs, u[i], v[i], total)
 
 
 @kernel
 def count(
-    rows: Rows,
-    weight: Array,
-    normaliser: Normaliser,
-    divided: bool,
+    legs: Legs,
+    once: bool,
     path_counts: Array,
     levels: Levels,
     start: int,
@@ -102,35 +102,39 @@ def count(
     touched: Array,
     counts: Array,
 ) -> None:
-    """Count the non-zero scores of non-edges from the sources start..stop to lower ids.
+    """Count the non-zero scores of non-edges from the sources start..stop; if `once`, to lower ids.
 
     `cursors` remembers, for each row, a place that no source from `start` on comes before.
     """
     for source in range(start, stop):
-        neighbours, reached = row(rows, source), 0
-        listing = path_counts[source] < DENSE_PATHS * source
-        set_cells(sums, neighbours, NEIGHBOUR)
-        for k in range(len(neighbours) - 1, -1, -1):
-            z = neighbours[k]
-            if not weight[z]:
+        inner, edges = row(legs.first, source), row_values(legs.first, source)
+        reached, n_targets = 0, source if once else len(sums)
+        listing = path_counts[source] < DENSE_PATHS * n_targets
+        set_cells(sums, row(legs.edges, source), NEIGHBOUR)
+        sums[source] = NEIGHBOUR
+        for k in range(len(inner) - 1, -1, -1):
+            z = inner[k]
+            if not legs.weight[z]:
                 continue
-            nodes, place = row(rows, z), np.int64(cursors[z])
-            if place >= len(nodes) or nodes[place] != source:
-                place = first_from(nodes, source)
-            cursors[z], nodes = place + 1, span(nodes, 0, place)
-            if k or divided:
-                reached = add_row(sums, nodes, weight[z], listing, touched, reached)
+            nodes, share = row(legs.second, z), share_of(legs.weight[z], legs.minima, edges, k)
+            if once:
+                place = np.int64(cursors[z])
+                if place >= len(nodes) or nodes[place] != source:
+                    place = first_from(nodes, source)
+                cursors[z], nodes = place + 1, span(nodes, 0, place)
+            if k or legs.divided or is_given(edges):
+                values = row_values(legs.second, z)
+                reached = add_row(sums, nodes, values, share, listing, touched, reached)
             else:
-                counts[_slot(levels, weight[z])] += _add_where_touched(sums, nodes, weight[z])
+                counts[_slot(levels, share[0])] += _add_where_touched(sums, nodes, share[0])
         if not listing:
-            reached = list_touched(sums, source, touched)
-        own = float(degree(rows, source))
+            reached = list_touched(sums, n_targets, touched)
         for node in span(touched, 0, reached):
-            score, sums[node] = sums[node], UNTOUCHED
-            if divided:
-                score = normalised(normaliser, score, own, float(degree(rows, node)))
+            score = score_of(legs, source, node, sums[node])
+            sums[node] = UNTOUCHED
             counts[np.uint64(_slot(levels, score))] += score != 0
-        set_cells(sums, neighbours, UNTOUCHED)
+        set_cells(sums, row(legs.edges, source), UNTOUCHED)
+        sums[source] = UNTOUCHED
 
 
 @inlined

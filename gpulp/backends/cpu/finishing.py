@@ -6,9 +6,19 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array
 from gpulp.backends.cpu.hub_bits import HubBits, bit_at, covered, first_word
-from gpulp.backends.cpu.jit import Rows, degree, first_from, inlined, normalised, opaque, row
+from gpulp.backends.cpu.jit import (
+    degree,
+    first_from,
+    inlined,
+    is_given,
+    normalised,
+    opaque,
+    row,
+    row_values,
+    span,
+)
+from gpulp.backends.cpu.legs import Legs, path_value, score_of, share_of, source_size, target_size
 from gpulp.backends.cpu.sums import NEIGHBOUR
-from gpulp.backends.normaliser import Normaliser
 from gpulp.backends.scans import allowed_by_roles
 
 # Covers the rounding in a bound, which is summed in another order than the scores.
@@ -20,12 +30,13 @@ _allowed_by_roles = inlined(allowed_by_roles)
 
 
 class Job(NamedTuple):
-    rows: Rows
-    hub_bits: HubBits
-    weight: Array
-    normaliser: Normaliser
-    divided: bool  # whether the normaliser does anything
-    counted: bool  # whether all weights are 1, so that an overlap is at most a degree
+    legs: Legs
+    hub_bits: HubBits  # of `legs.last`
+    peaks: Array | None  # the largest entry in each row of `legs.second`
+    least_size: float  # of any target
+    counted: bool  # whether an overlap is at most the size of either end
+    marked: bool  # whether the first step takes the source's own edges, whose cells are NEIGHBOUR
+    walkable: bool  # whether the nodes of a row come in runs that share a bound
     degree_starts: Array  # for each node, the first id with its degree
     excluded: Array
     roles: Array
@@ -36,39 +47,61 @@ class Job(NamedTuple):
 @inlined
 def finished(job: Job, source: int, node: int, left: int, sums: Array) -> float:
     """The node's score, when the rows of the source's first `left` neighbours were not added."""
-    return score_of(job, source, node, _full_sum(job, source, node, left, sums))
+    if is_given(job.peaks):
+        return score_of(job.legs, source, node, _weighted_sum(job, source, node, left, sums))
+    return score_of(job.legs, source, node, _full_sum(job, source, node, left, sums))
 
 
 @inlined
 def finishing_steps(job: Job, source: int, node: int, left: int) -> int:
     """About how long `finished` takes."""
-    searched = row(job.rows, source)[left - 1] >= covered(job.hub_bits, node)
-    return 4 + left + searched * (20 + min(degree(job.rows, node), BISECTION * left))
+    searched = row(job.legs.first, source)[left - 1] >= covered(job.hub_bits, node)
+    steps = 4 + left + searched * (20 + min(degree(job.legs.last, node), BISECTION * left))
+    return 4 * steps if is_given(job.peaks) else steps
+
+
+@inlined
+def _weighted_sum(job: Job, source: int, node: int, left: int, sums: Array) -> float:
+    """As `_full_sum`, by merging the two rows from the end, to find the weights of both edges."""
+    legs, total = job.legs, sums[node]
+    wanted, edges = row(legs.first, source), row_values(legs.first, source)
+    own, values = row(legs.last, node), row_values(legs.last, node)
+    stop = first_from(own, wanted[np.uint64(left - 1)] + 1)
+    is_long = stop > 8 * left
+    while left and stop:
+        z = wanted[np.uint64(left - 1)]
+        if is_long:
+            stop = max(1, first_from(span(own, 0, stop), z + 1))
+        other = own[np.uint64(stop - 1)]
+        share = share_of(legs.weight[z], legs.minima, edges, left - 1)
+        total += path_value(share, values, stop - 1) * opaque(np.int64(z == other))
+        left, stop = left - (z >= other), stop - (other >= z)
+    return total
 
 
 @inlined
 def _full_sum(job: Job, source: int, node: int, left: int, sums: Array) -> float:
     """The node's sum so far, plus its common neighbours among the source's first `left`."""
-    wanted, bits = row(job.rows, source), job.hub_bits
+    wanted, bits = row(job.legs.first, source), job.hub_bits
     last, total = wanted[np.uint64(left - 1)], sums[node]
     if last >= covered(bits, node):
-        own = row(job.rows, node)
-        if len(own) < BISECTION * left:
+        own = row(job.legs.last, node)
+        if job.marked and len(own) < BISECTION * left:
             i = first_from(own, last + 1)
             while i:
                 i = opaque(i - 1)
                 z = own[np.uint64(i)]
-                total += job.weight[z] * opaque(np.int64(sums[z] == NEIGHBOUR))
+                total += job.legs.weight[z] * opaque(np.int64(sums[z] == NEIGHBOUR))
             return total
         while left and wanted[left - 1] >= covered(bits, node):
             left -= 1
             z = wanted[left]
-            total += job.weight[z] * (own[min(first_from(own, z), len(own) - 1)] == z)
+            total += job.legs.weight[z] * (own[min(first_from(own, z), len(own) - 1)] == z)
     first = first_word(bits, node)
     while left:
         left = opaque(left - 1)
         z = wanted[np.uint64(left)]
-        total += job.weight[z] * bit_at(bits, first, z)
+        total += job.legs.weight[z] * bit_at(bits, first, z)
     return total
 
 
@@ -80,26 +113,19 @@ def is_wanted(job: Job, source: int, node: int) -> bool:
 
 
 @inlined
-def score_of(job: Job, source: int, node: int, overlap: float) -> float:
-    if not job.divided:
-        return overlap
-    return normalised(
-        job.normaliser, overlap, float(degree(job.rows, source)), float(degree(job.rows, node))
-    )
-
-
-@inlined
 def ceiling_of(job: Job, source: int, node: int, overlap: float) -> float:
     """The most that a node can score with at most this overlap."""
-    if job.counted and job.divided:
-        overlap = min(overlap, degree(job.rows, node))
-    return score_of(job, source, node, overlap) * SLACK
+    if job.counted and job.legs.divided:
+        overlap = min(overlap, target_size(job.legs, node))
+    return score_of(job.legs, source, node, overlap) * SLACK
 
 
 @inlined
 def ceiling(job: Job, source: int, overlap: float) -> float:
     """The most that any node can score with at most this overlap."""
-    if not job.divided or not overlap:
+    if not job.legs.divided or not overlap:
         return overlap * SLACK
-    fewest = overlap if job.counted else 1.0
-    return normalised(job.normaliser, overlap, float(degree(job.rows, source)), fewest) * SLACK
+    least, own = job.least_size, source_size(job.legs, source)
+    if job.counted:
+        least = overlap = min(overlap, own)
+    return normalised(job.legs.normaliser, overlap, own, least) * SLACK

@@ -6,14 +6,17 @@ each class, plus a correction for each node that is also reached through a node 
 On a web graph this leaves one path in thirty.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numba
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.backend import Backend
 from gpulp.backends.cpu.jit import Rows, kernel, row
+from gpulp.backends.routes import Route
+
+if TYPE_CHECKING:
+    from gpulp.backends.cpu.backend import CpuBackend
 
 # The numbers of hubs to try. More hubs fold more rows, but split the classes further.
 HUB_COUNTS = (2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048)
@@ -29,7 +32,7 @@ class Folded(NamedTuple):
     n_hubs: int
     classes: Array  # each node's class column. Column n is for nodes with no hub, and stays 0.
     sizes: Array  # the number of nodes in each class
-    degrees: Array  # by column. A class has one if it was folded by degree.
+    members: Array  # for each column, a node that it stands for
 
 
 @numba.njit(inline="always")
@@ -37,14 +40,22 @@ def folded_row(graph: Folded, node: int) -> Array:
     return row(graph.hub_rows, node) if node < graph.n_hubs else row(graph.rows, node)
 
 
-def fold(backend: Backend, rows: Rows, by_degree: bool) -> tuple[Folded, Array]:
-    """Fold as many hubs as leaves the fewest paths. Also returns each node's count of paths.
+def fold(route: "Route[CpuBackend]", by_degree: bool) -> tuple[Folded, Array]:
+    """The route's second step, with as many hubs folded as leaves the fewest paths.
 
-    With `by_degree`, the members of a class share a degree too, as a normaliser needs.
+    Also returns each node's count of paths. With `by_degree`, the members of a class share a degree
+    too, as a normaliser needs. Weights tell all nodes apart, so they leave nothing to fold.
     """
-    degrees, n_nodes = backend.degrees, backend.n_nodes
-    start = degrees.astype(np.uint32) if by_degree else np.zeros(n_nodes, np.uint32)
-    n_hubs = _best_hub_count(backend, rows, start)
+    start = (route.last.row_lengths * by_degree).astype(np.uint32)
+    return _with_hubs(route, start, 0 if route.graph.is_weighted else _best_hub_count(route, start))
+
+
+def unfolded(route: "Route[CpuBackend]") -> tuple[Folded, Array]:
+    return _with_hubs(route, np.zeros(route.graph.n_nodes, np.uint32), 0)
+
+
+def _with_hubs(route: "Route[CpuBackend]", start: Array, n_hubs: int) -> tuple[Folded, Array]:
+    rows, n_nodes = route.second.rows, route.graph.n_nodes
     groups, lengths = _split(rows, start, n_hubs)
     linked = rows.indices[: rows.indptr[n_hubs]]
     _, first, numbers = np.unique(groups[linked], return_index=True, return_inverse=True)
@@ -61,22 +72,24 @@ def fold(backend: Backend, rows: Rows, by_degree: bool) -> tuple[Folded, Array]:
         n_hubs,
         classes,
         np.bincount(classes - n_nodes, minlength=1).astype(np.float64),
-        np.concatenate([degrees, [1.0], degrees[linked[first]]]),
+        np.concatenate([np.arange(n_nodes), [0], linked[first]]),
     )
-    return folded, backend.times(np.concatenate([lengths, degrees[n_hubs:]]))
+    lengths = np.concatenate([lengths, route.second.row_lengths[n_hubs:]])
+    return folded, route.first.unweighted.times(lengths)
 
 
-def _best_hub_count(backend: Backend, rows: Rows, start: Array) -> int:
-    degrees = backend.degrees
-    paths = np.square(degrees).sum()
+def _best_hub_count(route: "Route[CpuBackend]", start: Array) -> int:
+    rows, visits = route.second.rows, route.first.reversed.row_lengths
+    through = visits * route.second.row_lengths
+    paths = through.sum()
     best, fewest = 0, WORTHWHILE_SHARE * paths
     # With three neighbours, a hub that two ends share gives them a path that is not their own, so
     # taking the ends out of their classes cannot leave rounding noise in place of a zero.
-    eligible = backend.nodes_above(2)
+    eligible = route.graph.nodes_above(2)
     for count in sorted({min(count, eligible) for count in HUB_COUNTS}):
-        unfolded = paths - np.square(degrees[:count]).sum()
-        if unfolded < fewest:
-            left = unfolded + (degrees[:count] * _split(rows, start, count)[1]).sum()
+        others = paths - through[:count].sum()
+        if others < fewest:
+            left = others + (visits[:count] * _split(rows, start, count)[1]).sum()
             if left < fewest:
                 best, fewest = count, left
             elif best:

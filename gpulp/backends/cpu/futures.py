@@ -1,31 +1,71 @@
 """SFCN's future term at given pairs, without storing S.
 
-With M = A + S, the term is M[u]·S[v] + S[u]·A[v]. The source's row of M is spread once, over folded
-columns: its value at node y is `spread[y] + spread[class of y]`. Where the normaliser factors, the
-target's part is a sum over its neighbours of values that all of the source's targets share.
-Otherwise the target's row of S is made in full.
+With M = A + S, the term is M[u, :]·S[:, v] + S[u, :]·A[:, v]. The source's row of M is spread once,
+over folded columns: its value at node y is `spread[y] + spread[class of y]`. Where the normaliser
+factors, the target's part is a sum over its neighbours of values that all of the source's targets
+share. Otherwise the target's row of S is made in full.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.backend import Backend, PairFunction
-from gpulp.backends.cpu.folding import Folded
+from gpulp.backends.cpu.folding import Folded, fold, unfolded
 from gpulp.backends.cpu.grouping import PLACE, SOURCE, TARGET, group_end
-from gpulp.backends.cpu.jit import inlined, kernel, normalised, prefetch, row, span
-from gpulp.backends.cpu.spreading import by_source
+from gpulp.backends.cpu.jit import (
+    Rows,
+    inlined,
+    is_given,
+    kernel,
+    normalised,
+    prefetch,
+    row,
+    row_values,
+    span,
+    value_at,
+)
+from gpulp.backends.cpu.legs import share_of
+from gpulp.backends.cpu.spreading import Way
 from gpulp.backends.cpu.sums import UNTOUCHED, add_row, set_cells, untouched_cells
-from gpulp.backends.normaliser import Normaliser, Similarity, factor
+from gpulp.backends.normaliser import PLAIN, Normaliser, factor
+from gpulp.backends.routes import Route
+
+if TYPE_CHECKING:
+    from gpulp.backends.cpu.backend import CpuBackend
+
+
+# Below this share of the part taken out of it, a sum of weighted edges is made again without it.
+CANCELLED = 1e-4
+
+
+class End(NamedTuple):
+    """The steps away from one end of a pair. Without direction, the two ends' are the same."""
+
+    edges: Rows
+    first: Rows
+    second: Folded
+    sizes: Array  # by column, for the normaliser
+    scale: Array  # by column: this end's factor of the normaliser, or 1 if it has none
+
+
+class Job(NamedTuple):
+    near: End  # the source's
+    far: End
+    returns: Array | None  # `Route.returns`
+    weight: Array
+    normaliser: Normaliser
+    minima: bool
+    factors: bool
 
 
 class Space(NamedTuple):
     """One thread's scratch. Arrays are by column, or by node where that is all they need."""
 
-    spread: Array  # the source's row of M, times `scale`
+    spread: Array  # the source's row of M, times `near.scale`
     class_totals: Array  # its sum over each class's members
-    linked: Array  # 1 for the source's neighbours
+    linked: Array  # 1 + the place of each of the source's neighbours in its row
+    similar: Array  # by that number, what `spread` held before the edge was added
     source_columns: Array
     sums: Array  # a row of A·W·A in the making
     target_columns: Array
@@ -33,17 +73,32 @@ class Space(NamedTuple):
     row_sum_sources: Array  # ...and 1 + the source for which that was done
 
 
-def prepare(backend: Backend, graph: Folded, paths: Array, similarity: Similarity) -> PairFunction:
-    """Implements `Backend.futures`."""
-    weight, normaliser = backend.weight_or_ones(similarity.weight), similarity.normaliser
-    n_nodes, width, factors = backend.n_nodes, len(graph.degrees), normaliser.factors
-    scale = factor(np, normaliser, graph.degrees) if factors else np.ones(width)
+def prepare(route: "Route[CpuBackend]") -> Way:
+    """One direction of `Backend.futures`."""
+    graph, normaliser = route.graph, route.normaliser
+    n_nodes, factors = graph.n_nodes, normaliser.factors and not route.minima
+
+    def end_of(steps: "Route[CpuBackend]") -> tuple[End, Array]:
+        # The two ends must agree on the classes, which they would not with direction.
+        second, paths = unfolded(steps) if graph.is_directed else fold(steps, normaliser != PLAIN)
+        sizes = steps.source_sizes[second.members]
+        scale = factor(np, normaliser, sizes) if factors else np.ones(len(sizes))
+        return End(steps.graph.rows, steps.first.rows, second, sizes, scale), paths
+
+    near, near_paths = end_of(route)
+    far, far_paths = end_of(route.reversed) if graph.is_directed else (near, near_paths)
+    returns = route.returns() if factors else route.last.weights
+    job, width = (
+        Job(near, far, returns, route.weight, normaliser, route.minima, factors),
+        len(near.sizes),
+    )
 
     def make_space() -> Space:
         return Space(
             spread=np.zeros(width),
             class_totals=np.zeros(width - n_nodes),
-            linked=np.zeros(n_nodes, np.uint8),
+            linked=np.zeros(n_nodes, np.uint32),
+            similar=np.zeros(1 + int(graph.degrees[:1].sum())),
             source_columns=np.empty(width + 1, np.uint32),
             sums=untouched_cells(width),
             target_columns=np.empty(0 if factors else width + 1, np.uint32),
@@ -51,41 +106,36 @@ def prepare(backend: Backend, graph: Folded, paths: Array, similarity: Similarit
             row_sum_sources=np.zeros(n_nodes if factors else 0, np.uint32),
         )
 
-    def score(grouped: Array, space: Space, out: Array) -> None:
-        _score(graph, weight, normaliser, factors, scale, grouped, space, out)
-
-    return by_source(backend, 6 * paths, paths if factors else 4 * paths, make_space, score)
+    return Way(
+        6 * near_paths,
+        far_paths if factors else 4 * far_paths,
+        make_space,
+        lambda grouped, space, out: _score(job, grouped, space, out),
+    )
 
 
 @kernel
-def _score(
-    graph: Folded,
-    weight: Array,
-    normaliser: Normaliser,
-    factors: bool,
-    scale: Array,
-    grouped: Array,
-    space: Space,
-    out: Array,
-) -> None:
-    rows = graph.rows
+def _score(job: Job, grouped: Array, space: Space, out: Array) -> None:
+    graph, incoming, onward = job.near.second, job.far.edges, job.far.second.rows
     start, last = 0, len(grouped) - 1
     while start < len(grouped):
         source, stop = grouped[start, SOURCE], group_end(grouped, start)
-        count = _spread(graph, weight, normaliser, factors, scale, source, space)
+        count = _spread(job, source, space)
         for i in range(start, stop):
-            prefetch(rows.indices, rows.indptr[grouped[min(i + 4, last), TARGET]])
+            prefetch(incoming.indices, incoming.indptr[grouped[min(i + 4, last), TARGET]])
             target = grouped[i, TARGET]
-            total = 0.0
-            for z in row(rows, target):
-                prefetch(rows.indices, rows.indptr[z])
-                total += _spread_at(graph, space, z) / scale[z] - space.linked[z]
-            if factors:
-                total += _walk(graph, weight, source, target, space) * scale[target]
+            total, edges = 0.0, row_values(incoming, target)
+            for k, z in enumerate(row(incoming, target)):
+                prefetch(onward.indices, onward.indptr[z])
+                number = space.linked[z]
+                similar = space.similar[number] + _spread_at(graph, space, z) * (number == 0)
+                total += similar / job.near.scale[z] * value_at(edges, k)
+            if job.factors:
+                total += _walk(job, source, target, space) * job.far.scale[target]
             else:
-                total += _dot(graph, weight, normaliser, target, space)
+                total += _dot(job, target, space)
             out[grouped[i, PLACE]] = total
-        _clear(graph, source, count, space)
+        _clear(job.near, source, count, space)
         start = stop
 
 
@@ -95,80 +145,74 @@ def _spread_at(graph: Folded, space: Space, node: int) -> float:
 
 
 @inlined
-def _gather(
-    graph: Folded, weight: Array, node: int, space: Space, columns: Array
-) -> tuple[int, int]:
+def _gather(job: Job, end: End, node: int, space: Space, columns: Array) -> tuple[int, int]:
     """Add the node's row of A·W·A to `sums`, and list its columns: classes, then nodes.
 
     Returns where each of the two ends. The node itself is always listed, first of the nodes.
     """
-    neighbours, sums = row(graph.rows, node), space.sums
+    graph, weight, sums = end.second, job.weight, space.sums
+    neighbours, edges = row(end.first, node), row_values(end.first, node)
     count = first_light = 0
     while first_light < len(neighbours) and neighbours[first_light] < graph.n_hubs:
         hub = neighbours[first_light]
         if weight[hub]:
-            count = add_row(sums, row(graph.hub_rows, hub), weight[hub], True, columns, count)
+            classes = row(graph.hub_rows, hub)
+            count = add_row(sums, classes, None, (weight[hub], np.inf), True, columns, count)
         first_light += 1
     n_classes = count
     columns[count], sums[node] = node, 0.0
     count += 1
     for z in span(neighbours, first_light, len(neighbours)):
         prefetch(graph.rows.indices, graph.rows.indptr[z])
-    for z in span(neighbours, first_light, len(neighbours)):
+    for k in range(first_light, len(neighbours)):
+        z = neighbours[np.uint64(k)]
         if weight[z]:
-            count = add_row(sums, row(graph.rows, z), weight[z], True, columns, count)
+            nodes, values = row(graph.rows, z), row_values(graph.rows, z)
+            share = share_of(weight[z], job.minima, edges, k)
+            count = add_row(sums, nodes, values, share, True, columns, count)
     return n_classes, count
 
 
 @inlined
-def _spread(
-    graph: Folded,
-    weight: Array,
-    normaliser: Normaliser,
-    factors: bool,
-    scale: Array,
-    source: int,
-    space: Space,
-) -> int:
-    """Fill `spread`, `class_totals` and `linked`. Returns how many columns are in use."""
-    columns, sums, spread, totals = (
-        space.source_columns,
-        space.sums,
-        space.spread,
-        space.class_totals,
-    )
-    n_classes, count = _gather(graph, weight, source, space, columns)
-    n_nodes, degrees = len(graph.classes), graph.degrees
+def _spread(job: Job, source: int, space: Space) -> int:
+    """Fill the first four arrays of the space. Returns how many columns are in use."""
+    columns, sums, spread = space.source_columns, space.sums, space.spread
+    graph, scale, totals = job.near.second, job.near.scale, space.class_totals
+    n_classes, count = _gather(job, job.near, source, space, columns)
+    n_nodes, own_size, sizes = len(graph.classes), job.near.sizes[source], job.far.sizes
     for column in span(columns, 0, n_classes):
-        similar = normalised(normaliser, sums[column], degrees[source], degrees[column])
+        similar = normalised(job.normaliser, sums[column], own_size, sizes[column])
         spread[column] = similar * scale[column]
         totals[column - n_nodes] = spread[column] * graph.sizes[column - n_nodes]
     for y in span(columns, n_classes, count):
         group, similar = graph.classes[y], 0.0
         if y != source:
             overlap = sums[y] + sums[group]
-            if factors:
-                similar = overlap * scale[source] * scale[y] * scale[y]
+            if job.factors:
+                similar = overlap * scale[source] * job.far.scale[y] * scale[y]
             else:
-                similar = normalised(normaliser, overlap, degrees[source], degrees[y])
+                similar = normalised(job.normaliser, overlap, own_size, sizes[y])
         spread[y] = similar - spread[group]
         if group != n_nodes:
             totals[group - n_nodes] += spread[y]
         sums[y] = UNTOUCHED
     set_cells(sums, span(columns, 0, n_classes), UNTOUCHED)
-    for y in row(graph.rows, source):
-        spread[y] += scale[y]
-        totals[graph.classes[y] - n_nodes] += scale[y]
-        space.linked[y] = 1
+    edges = row_values(job.near.edges, source)
+    for k, y in enumerate(row(job.near.edges, source)):
+        space.linked[y], space.similar[k + 1] = k + 1, _spread_at(graph, space, y)
+        edge = scale[y] * value_at(edges, k)
+        spread[y] += edge
+        totals[graph.classes[y] - n_nodes] += edge
     return count
 
 
 @inlined
-def _clear(graph: Folded, source: int, count: int, space: Space) -> None:
+def _clear(near: End, source: int, count: int, space: Space) -> None:
+    graph = near.second
     n_nodes = len(graph.classes)
     few_classes = len(space.class_totals) < 16 * count
     set_cells(space.spread, span(space.source_columns, 0, count), 0.0)
-    for y in row(graph.rows, source):
+    for y in row(near.edges, source):
         space.spread[y], space.linked[y] = 0.0, 0
         space.class_totals[graph.classes[y] - n_nodes] = 0.0
     if few_classes:
@@ -180,12 +224,14 @@ def _clear(graph: Folded, source: int, count: int, space: Space) -> None:
 
 
 @inlined
-def _walk(graph: Folded, weight: Array, source: int, target: int, space: Space) -> float:
+def _walk(job: Job, source: int, target: int, space: Space) -> float:
     """The sum of `spread` over the ends of the target's two-step paths, other than itself."""
+    graph, first = job.far.second, job.far.first
     own, total = _spread_at(graph, space, target), 0.0
-    neighbours = row(graph.rows, source)
+    neighbours, start = row(job.near.first, source), first.indptr[target]
     has_classes = len(neighbours) > 0 and neighbours[0] < graph.n_hubs
-    for z in row(graph.rows, target):
+    for k, z in enumerate(row(first, target)):
+        values = row_values(graph.rows, z)
         if space.row_sum_sources[z] != source + 1:
             row_sum = 0.0
             if z < graph.n_hubs:
@@ -195,20 +241,27 @@ def _walk(graph: Folded, weight: Array, source: int, target: int, space: Space) 
                 for y in row(graph.rows, z):
                     row_sum += _spread_at(graph, space, y)
             else:
-                for y in row(graph.rows, z):
-                    row_sum += space.spread[y]
+                for j, y in enumerate(row(graph.rows, z)):
+                    row_sum += space.spread[y] * value_at(values, j)
             space.row_sums[z], space.row_sum_sources[z] = row_sum, source + 1
         # Taken out row by row, the difference is exactly 0 where only the target contributed.
-        total += weight[z] * (space.row_sums[z] - own)
+        returning = own * value_at(job.returns, start + k)
+        others = space.row_sums[z] - returning
+        if is_given(values) and abs(others) < CANCELLED * abs(returning):
+            others = 0.0
+            for j, y in enumerate(row(graph.rows, z)):
+                others += space.spread[y] * value_at(values, j) * (y != target)
+        total += job.weight[z] * value_at(first.values, start + k) * others
     return total
 
 
 @inlined
-def _dot(graph: Folded, weight: Array, normaliser: Normaliser, target: int, space: Space) -> float:
-    """The product of `spread` with the target's row of S."""
-    columns, sums, degrees = space.target_columns, space.sums, graph.degrees
-    n_classes, count = _gather(graph, weight, target, space, columns)
-    own_degree, total = degrees[target], 0.0
+def _dot(job: Job, target: int, space: Space) -> float:
+    """The product of `spread` with the target's column of S."""
+    graph, normaliser = job.far.second, job.normaliser
+    columns, sums, degrees = space.target_columns, space.sums, job.near.sizes
+    n_classes, count = _gather(job, job.far, target, space, columns)
+    own_degree, total = job.far.sizes[target], 0.0
     for y in span(columns, n_classes, count):
         value = _spread_at(graph, space, y)
         if value:

@@ -41,11 +41,28 @@ class Rows(NamedTuple):
 
     indptr: Array
     indices: Array
+    values: Array | None = None  # None compiles to a kernel that knows all entries to be 1
+
+
+@inlined
+def is_given(values: Array | None) -> bool:
+    return values is not None
+
+
+@inlined
+def value_at(values: Array | None, place: int) -> float:
+    return 1.0 if values is None else values[np.uint64(place)]
 
 
 @inlined
 def degree(rows: Rows, node: int) -> int:
     return rows.indptr[np.uint64(node + 1)] - rows.indptr[np.uint64(node)]
+
+
+@inlined
+def size_of(sizes: Array | None, rows: Rows, node: int) -> float:
+    """What a normaliser takes as a node's degree."""
+    return float(degree(rows, node)) if sizes is None else sizes[np.uint64(node)]
 
 
 divisor = inlined(normaliser.divisor)
@@ -78,10 +95,15 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def span(typing: Any, array: Any, start: Any, stop: Any) -> Any:
-    """array[start:stop] for bounds known to be valid. A slice spends five branches on them."""
+    """array[start:stop] for bounds known to be valid. A slice spends five branches on them.
+
+    None stays None.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         whole, first, last = arguments
+        if array == types.none:
+            return whole
         part = context.make_array(array)(context, builder, whole)
         part.data = builder.gep(part.data, [first])
         part.nitems = builder.sub(last, first)
@@ -94,6 +116,11 @@ def span(typing: Any, array: Any, start: Any, stop: Any) -> Any:
 @numba.njit(inline="always")
 def row(rows: Rows, node: int) -> Array:
     return span(rows.indices, rows.indptr[np.uint64(node)], rows.indptr[np.uint64(node + 1)])
+
+
+@numba.njit(inline="always")
+def row_values(rows: Rows, node: int) -> Array | None:
+    return span(rows.values, rows.indptr[np.uint64(node)], rows.indptr[np.uint64(node + 1)])
 
 
 @intrinsic

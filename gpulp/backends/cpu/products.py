@@ -7,40 +7,45 @@ no float64 copy of the graph.
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.cpu.jit import Rows, degree, inlined, kernel, normalised, opaque, row
+from gpulp.backends.cpu.jit import (
+    Rows,
+    inlined,
+    kernel,
+    opaque,
+    row,
+    row_values,
+)
+from gpulp.backends.cpu.legs import Legs, path_value, score_of, share_of
 from gpulp.backends.cpu.vectors import QUAD, load, scaled, store
-from gpulp.backends.normaliser import PLAIN, Normaliser
 
 STRIP = 4 * QUAD
 
 
-def times(rows: Rows, data: Array | None, block: Array) -> Array:
-    """A CSR matrix, whose entries are 1 without `data`, times a dense vector or matrix."""
+def times(rows: Rows, block: Array) -> Array:
+    """A CSR matrix times a dense vector or matrix."""
     n_rows, width = len(rows.indptr) - 1, block.shape[1] if block.ndim == 2 else 1
     if width == 1:
         sums = np.empty(n_rows)
-        _times_vector(rows, data, np.ascontiguousarray(block, np.float64).ravel(), sums)
+        _times_vector(rows, np.ascontiguousarray(block, np.float64).ravel(), sums)
         return sums[:, None] if block.ndim == 2 else sums
     if not block.size:
         return np.zeros((n_rows, width))
     if width < QUAD:
-        return np.stack([times(rows, data, column) for column in block.T], axis=1)
+        return np.stack([times(rows, column) for column in block.T], axis=1)
     if width % STRIP:
         padded = np.hstack([block, np.zeros((len(block), -width % STRIP))])
-        return times(rows, data, padded)[:, :width].copy()
+        return times(rows, padded)[:, :width].copy()
     quads, out = (
         np.ascontiguousarray(block).reshape(len(block), -1, QUAD),
         np.empty((n_rows, width)),
     )
-    _times_block(rows, data, quads, np.zeros((1, 1, QUAD)), out)
+    _times_block(rows, quads, np.zeros((1, 1, QUAD)), out)
     return out
 
 
-def similarity_columns(rows: Rows, weight: Array, normaliser: Normaliser, sources: Array) -> Array:
-    block = np.zeros((len(weight), len(sources)))
-    _add_paths(rows, weight, sources, block)
-    if normaliser != PLAIN:
-        _normalise(rows, normaliser, sources, block)
+def similarity_columns(legs: Legs, sources: Array) -> Array:
+    block = np.zeros((len(legs.weight), len(sources)))
+    _add_paths(legs, sources, block)
     return block
 
 
@@ -50,17 +55,17 @@ def _weighted(value: float, data: Array | None, entry: int) -> float:
 
 
 @kernel
-def _times_vector(rows: Rows, data: Array | None, values: Array, sums: Array) -> None:
+def _times_vector(rows: Rows, values: Array, sums: Array) -> None:
     for node in range(len(sums)):
         total, entry = 0.0, np.int64(rows.indptr[node])
         while entry < rows.indptr[node + 1]:
-            total += _weighted(values[rows.indices[np.uint64(entry)]], data, entry)
+            total += _weighted(values[rows.indices[np.uint64(entry)]], rows.values, entry)
             entry = opaque(entry + 1)
         sums[node] = total
 
 
 @kernel
-def _times_block(rows: Rows, data: Array | None, quads: Array, zeros: Array, out: Array) -> None:
+def _times_block(rows: Rows, quads: Array, zeros: Array, out: Array) -> None:
     per_row = quads.shape[1]
     for node in range(len(out)):
         for strip in range(0, per_row, 4):
@@ -68,10 +73,10 @@ def _times_block(rows: Rows, data: Array | None, quads: Array, zeros: Array, out
             entry = np.int64(rows.indptr[node])
             while entry < rows.indptr[node + 1]:
                 at = rows.indices[np.uint64(entry)] * per_row + strip
-                s0 = s0 + _weighted(load(quads, at), data, entry)
-                s1 = s1 + _weighted(load(quads, at + 1), data, entry)
-                s2 = s2 + _weighted(load(quads, at + 2), data, entry)
-                s3 = s3 + _weighted(load(quads, at + 3), data, entry)
+                s0 = s0 + _weighted(load(quads, at), rows.values, entry)
+                s1 = s1 + _weighted(load(quads, at + 1), rows.values, entry)
+                s2 = s2 + _weighted(load(quads, at + 2), rows.values, entry)
+                s3 = s3 + _weighted(load(quads, at + 3), rows.values, entry)
                 entry = opaque(entry + 1)
             at = node * per_row + strip
             store(out, at, s0)
@@ -81,18 +86,17 @@ def _times_block(rows: Rows, data: Array | None, quads: Array, zeros: Array, out
 
 
 @kernel
-def _add_paths(rows: Rows, weight: Array, sources: Array, block: Array) -> None:
+def _add_paths(legs: Legs, sources: Array, block: Array) -> None:
     for column in range(len(sources)):
-        for z in row(rows, sources[column]):
-            share = weight[z]
-            for node in row(rows, z):
-                block[node, column] += share
-
-
-@kernel
-def _normalise(rows: Rows, normaliser: Normaliser, sources: Array, block: Array) -> None:
-    for node in range(len(block)):
+        inner, edges = row(legs.first, sources[column]), row_values(legs.first, sources[column])
+        for i, z in enumerate(inner):
+            share, values = (
+                share_of(legs.weight[z], legs.minima, edges, i),
+                row_values(legs.second, z),
+            )
+            for j, node in enumerate(row(legs.second, z)):
+                block[node, column] += path_value(share, values, j)
+    for node in range(len(block) if legs.divided else 0):
         for column in range(len(sources)):
             if block[node, column]:
-                ends = float(degree(rows, node)), float(degree(rows, sources[column]))
-                block[node, column] = normalised(normaliser, block[node, column], ends[0], ends[1])
+                block[node, column] = score_of(legs, sources[column], node, block[node, column])

@@ -1,7 +1,7 @@
 """The rows of a similarity, selected from and counted by kernels that never store them."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,9 +9,11 @@ from gpulp.backends.adjacency import Array, key_ends
 from gpulp.backends.cpu import best, counting, threads
 from gpulp.backends.cpu.finishing import Job
 from gpulp.backends.cpu.leaders import Leaders
+from gpulp.backends.cpu.legs import Legs
 from gpulp.backends.cpu.sums import untouched_cells
-from gpulp.backends.normaliser import PLAIN, Similarity
+from gpulp.backends.normaliser import Similarity
 from gpulp.backends.ranking import Cut, Entries, rounded
+from gpulp.backends.routes import Route
 from gpulp.backends.scans import Candidates, OverlapScan, Tally
 
 if TYPE_CHECKING:
@@ -23,10 +25,11 @@ TASK_PATHS = 1 << 26
 
 class CpuOverlapScan(OverlapScan):
     backend: "CpuBackend"
+    route: "Route[Any]"
 
     def __init__(self, backend: "CpuBackend", similarity: Similarity) -> None:
         super().__init__(backend, similarity)
-        self._rows, self._divided = backend.rows, similarity.normaliser != PLAIN
+        self._legs = Legs.of(self.route)
         n_nodes, longest = backend.n_nodes, int(backend.degrees[:1].sum())
         self._spaces = threads.Workspaces(lambda: best.Space.empty(n_nodes, longest))
 
@@ -49,14 +52,15 @@ class CpuOverlapScan(OverlapScan):
     def _select(
         self, sources: Array, candidates: Candidates, cut: Cut, room: int, per_source: bool
     ) -> tuple[Array, Array, Array]:
-        weight, normaliser = self.similarity
+        route, graph = self.route, self.backend
         job = Job(
-            rows=self._rows,
-            hub_bits=self.backend.hub_bits,
-            weight=self.weight,
-            normaliser=normaliser,
-            divided=self._divided,
-            counted=weight is None,
+            legs=self._legs,
+            hub_bits=route.last.hub_bits,
+            peaks=route.second.row_peaks if graph.is_weighted else None,
+            least_size=route.least_target_size,
+            counted=route.is_counted,
+            marked=route.first is graph,
+            walkable=not (graph.is_weighted or (graph.is_directed and self._legs.divided)),
             degree_starts=self._degree_starts,
             per_source=per_source,
             **candidates._asdict(),
@@ -70,16 +74,18 @@ class CpuOverlapScan(OverlapScan):
 
     def tally(self, u: Array, v: Array) -> Tally:
         backend, device, n_nodes = self.backend, self.device, self.backend.n_nodes
-        similarity, scores = (self._rows, self.weight, self.similarity.normaliser), np.zeros(len(u))
+        once, scores = backend.candidates.once, np.zeros(len(u))
+        if once:
+            u, v = np.maximum(u, v), np.minimum(u, v)
         device.map(
             lambda part: counting.score_pairs(
-                *similarity, u[part], v[part], np.zeros(n_nodes, np.uint8), scores[part]
+                self._legs, u[part], v[part], np.zeros(n_nodes, np.uint8), scores[part]
             ),
             device.blocks(len(u), 4096),
         )
         scores = rounded(scores)
         levels = device.distinct(scores)
-        job = (*similarity, self._divided, backend.path_counts, counting.Levels.of(levels))
+        job = (self._legs, once, self.costs, counting.Levels.of(levels))
         spaces = threads.Workspaces(
             lambda: (
                 np.zeros(n_nodes, np.uint32),
@@ -99,7 +105,7 @@ class CpuOverlapScan(OverlapScan):
 
     @cached_property
     def _degree_starts(self) -> Array:
-        if not self._divided:
+        if not self._legs.divided:
             return np.zeros(0, np.uint32)
         starts = self.device.run_starts(self.backend.degrees)
         return np.flatnonzero(starts).astype(np.uint32)[starts.cumsum() - 1]

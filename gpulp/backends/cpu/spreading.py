@@ -1,15 +1,18 @@
 """Scheduling for kernels that spread one end of a pair into a dense array and walk the other."""
 
+import bisect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.backend import Backend, PairFunction
+from gpulp.backends.backend import PairFunction
 from gpulp.backends.cpu import threads
 from gpulp.backends.cpu.grouping import SOURCE, TARGET, group_by_source, put_pair
 from gpulp.backends.cpu.jit import kernel
+from gpulp.backends.device import Device
+from gpulp.backends.routes import Route
 
 # In steps of an inner loop: enough to hide a task's overhead, and few enough for Ctrl-C.
 LIGHTEST_TASK = 500_000
@@ -17,35 +20,55 @@ HEAVIEST_TASK = 50_000_000
 STEPS_PER_PAIR = 20
 
 
-def by_source(
-    backend: Backend,
-    spread_costs: Array,
-    walk_costs: Array,
-    make_space: Callable[[], tuple[Array, ...]],
-    score: Callable[[Array, Any, Array], None],
-) -> PairFunction:
-    """A symmetric pair function from `score(grouped, space, out)`, which leaves `space` clean."""
-    device, n_nodes = backend.device, backend.n_nodes
-    costs = np.stack([spread_costs, walk_costs], axis=1).astype(np.float32)
-    spaces = threads.Workspaces(make_space)
-    with spaces.borrow() as space:
-        space_bytes = sum(array.nbytes for array in space)
+class Way(NamedTuple):
+    """A kernel that spreads the sources of a route, with its steps for each node at either end."""
+
+    spread_costs: Array
+    walk_costs: Array
+    make_space: Callable[[], tuple[Array, ...]]
+    score: Callable[[Array, Any, Array], None]  # (grouped, space, out); it leaves `space` clean
+
+
+def by_source(route: Route[Any], prepare: Callable[[Route[Any]], Way]) -> PairFunction:
+    """A pair function that starts from whichever end is cheaper.
+
+    With direction, a target is spread along the reversed route, and goes by its id plus n here.
+    """
+    device, n_nodes = route.graph.device, route.graph.n_nodes
+    ways = [prepare(route), *([prepare(route.reversed)] if route.graph.is_directed else [])]
+    costs = np.concatenate(
+        [
+            np.stack([way.spread_costs, other.walk_costs], axis=1, dtype=np.float32)
+            for way, other in zip(ways, ways[::-1], strict=True)
+        ]
+    )
+    spaces = [threads.Workspaces(way.make_space) for way in ways]
+    with spaces[0].borrow() as space:
+        space_bytes = len(ways) * sum(array.nbytes for array in space)
 
     def values(u: Array, v: Array) -> Array:
         out = np.zeros(len(u))
-        grouped = group_by_source(device, _orient(backend, costs, u, v), n_nodes)
+        grouped = group_by_source(
+            device, _orient(device, costs, len(costs) - n_nodes, u, v), len(costs)
+        )
 
         def score_part(part: Array) -> None:
-            with spaces.borrow() as space:
-                score(part, space, out)
+            way = int(part[0, SOURCE] >= n_nodes)
+            if len(ways) > 1:
+                part[:, SOURCE if way else TARGET] -= n_nodes
+            with spaces[way].borrow() as space:
+                ways[way].score(part, space, out)
 
         if len(grouped) <= 1:
-            score_part(grouped)
+            for pair in grouped:
+                score_part(pair[None])
             return out
         spent = np.empty(len(grouped))
         _accumulate_costs(costs, grouped, spent)
         size = np.clip(spent[-1] / (16 * device.workers()), LIGHTEST_TASK, HEAVIEST_TASK)
-        parts = np.split(grouped, np.unique(spent.searchsorted(np.arange(size, spent[-1], size))))
+        cuts = spent.searchsorted(np.arange(size, spent[-1], size))
+        turn = bisect.bisect_left(grouped[:, SOURCE], n_nodes)
+        parts = [part for part in np.split(grouped, np.unique([*cuts, turn])) if len(part)]
         # The batch of pairs has the rest of the half that is for scratch.
         fitting = device.budget() // 6 // space_bytes if len(parts) > 1 else 1
         threads.run(score_part, parts, "scoring", at_most=fitting)
@@ -54,36 +77,38 @@ def by_source(
     return values
 
 
-def _orient(backend: Backend, costs: Array, u: Array, v: Array) -> list[Array]:
-    """Choose each pair's source. One that many pairs share is cheap to spread."""
-    uses = np.zeros(backend.n_nodes if len(u) * 16 >= backend.n_nodes else 0, np.uint32)
+def _orient(device: Device, costs: Array, shift: int, u: Array, v: Array) -> list[Array]:
+    """Choose each pair's source, after adding `shift` to v. One that many share is cheap."""
+    uses = np.zeros(len(costs) if len(u) * 16 >= len(costs) else 0, np.uint32)
     if len(uses):
-        _count_uses(u, v, uses)
+        _count_uses(shift, u, v, uses)
     pairs = np.empty((len(u), 3), np.uint32)
 
     def choose(part: slice) -> Array:
-        return pairs[part][: _choose(costs, uses, u[part], v[part], part.start, pairs[part])]
+        return pairs[part][: _choose(costs, uses, shift, u[part], v[part], part.start, pairs[part])]
 
-    return backend.device.map(choose, backend.device.blocks(len(u))) or [pairs]
+    return device.map(choose, device.blocks(len(u))) or [pairs]
 
 
 @kernel
-def _count_uses(u: Array, v: Array, uses: Array) -> None:
+def _count_uses(shift: int, u: Array, v: Array, uses: Array) -> None:
     for i in range(len(u)):
         uses[u[i]] += 1
-        uses[v[i]] += 1
+        uses[v[i] + shift] += 1
 
 
 @kernel
-def _choose(costs: Array, uses: Array, u: Array, v: Array, offset: int, pairs: Array) -> int:
+def _choose(
+    costs: Array, uses: Array, shift: int, u: Array, v: Array, offset: int, pairs: Array
+) -> int:
     count = 0
     for i in range(len(u)):
-        a, b = np.uint32(min(u[i], v[i])), np.uint32(max(u[i], v[i]))
+        a, b = np.uint32(min(u[i], v[i] + shift)), np.uint32(max(u[i], v[i] + shift))
         from_a = costs[a, 0] / (uses[a] if len(uses) else 1) + costs[b, 1]
         from_b = costs[b, 0] / (uses[b] if len(uses) else 1) + costs[a, 1]
         swap = (a ^ b) * np.uint32(from_b < from_a)
         put_pair(pairs, count, a ^ swap, b ^ swap, offset + i)
-        count += a != b
+        count += u[i] != v[i]
     return count
 
 

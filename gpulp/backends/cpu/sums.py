@@ -4,6 +4,7 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array
 from gpulp.backends.cpu.jit import bits_of, inlined, opaque
+from gpulp.backends.cpu.legs import Share, path_value
 
 # A cell that nothing has been added to. No sum gives -0, not even one that cancels.
 UNTOUCHED = -0.0
@@ -34,12 +35,18 @@ def set_cells(sums: Array, nodes: Array, value: float) -> None:
 
 @inlined
 def add_row(
-    sums: Array, nodes: Array, share: float, listing: bool, touched: Array, count: int
+    sums: Array,
+    nodes: Array,
+    values: Array | None,
+    share: Share,
+    listing: bool,
+    touched: Array,
+    count: int,
 ) -> int:
-    """Add `share` at some nodes, and append the new ones to `touched` if `listing`."""
+    """Add the paths to some nodes, and append the new ones to `touched` if `listing`."""
     if not listing:
-        for node in nodes:
-            sums[node] += share
+        for i in range(len(nodes)):
+            sums[nodes[np.uint64(i)]] += path_value(share, values, i)
         return count
     i = 0
     while i < len(nodes):
@@ -47,7 +54,7 @@ def add_row(
         before = sums[node]
         touched[np.uint64(count)] = node
         count += is_untouched(before)
-        sums[node] = before + share
+        sums[node] = before + path_value(share, values, i)
         i = opaque(i + 1)
     return count
 

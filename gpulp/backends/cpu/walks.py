@@ -1,31 +1,36 @@
 """Walks of two and three steps at given pairs: two steps from one end, and one from the other."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.backend import Backend, PairFunction
-from gpulp.backends.cpu.folding import Folded, folded_row
+from gpulp.backends.cpu.folding import Folded, fold, folded_row
 from gpulp.backends.cpu.grouping import PLACE, SOURCE, TARGET, group_end
-from gpulp.backends.cpu.jit import kernel, prefetch, row
-from gpulp.backends.cpu.spreading import by_source
+from gpulp.backends.cpu.jit import Rows, kernel, prefetch, row, row_values, value_at
+from gpulp.backends.cpu.spreading import Way
+from gpulp.backends.routes import Route
+
+if TYPE_CHECKING:
+    from gpulp.backends.cpu.backend import CpuBackend
 
 
-def prepare(
-    backend: Backend, graph: Folded, paths: Array, weight: Array, two: float, three: float
-) -> PairFunction:
-    """Implements `Backend.walks`."""
-    return by_source(
-        backend,
+def prepare(route: "Route[CpuBackend]", two: float, three: float) -> Way:
+    """One direction of `Backend.walks`."""
+    graph, paths = fold(route, by_degree=False)
+    job = graph, route.last.rows, route.weight, two, three
+    return Way(
         2 * paths,
-        backend.degrees,
-        lambda: (np.zeros(len(graph.degrees)),),
-        lambda grouped, space, out: _score(graph, weight, two, three, grouped, *space, out),
+        route.last.row_lengths,
+        lambda: (np.zeros(len(graph.members)),),
+        lambda grouped, space, out: _score(*job, grouped, *space, out),
     )
 
 
 @kernel
 def _score(
     graph: Folded,
+    incoming: Rows,
     weight: Array,
     two: float,
     three: float,
@@ -37,17 +42,18 @@ def _score(
     start, last = 0, len(grouped) - 1
     while start < len(grouped):
         source, stop = grouped[start, SOURCE], group_end(grouped, start)
-        steps = 0
-        for z in row(rows, source):
-            share, columns = weight[z], folded_row(graph, z)
-            steps += len(columns)
-            for column in columns:
-                reached[column] += share
+        steps, edges = 0, row_values(rows, source)
+        for k, z in enumerate(row(rows, source)):
+            share, columns = weight[z] * value_at(edges, k), folded_row(graph, z)
+            steps, values = steps + len(columns), row_values(rows, z)
+            for j, column in enumerate(columns):
+                reached[column] += share * value_at(values, j)
         for i in range(start, stop):
-            prefetch(rows.indices, rows.indptr[grouped[min(i + 8, last), TARGET]])
+            prefetch(incoming.indices, incoming.indptr[grouped[min(i + 8, last), TARGET]])
             target, total = grouped[i, TARGET], 0.0
-            for y in row(rows, target):
-                total += weight[y] * (reached[y] + reached[classes[y]])
+            edges = row_values(incoming, target)
+            for k, y in enumerate(row(incoming, target)):
+                total += weight[y] * value_at(edges, k) * (reached[y] + reached[classes[y]])
             direct = reached[target] + reached[classes[target]]
             out[grouped[i, PLACE]] = two * direct + three * total
         if steps * 8 > len(reached):

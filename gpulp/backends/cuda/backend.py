@@ -1,6 +1,6 @@
 """The backend whose operations are CUDA kernels. This side bins and orders the work for them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from gpulp.backends.cuda.scans import CudaOverlapScan
 from gpulp.backends.cuda.searches import CudaSearches
 from gpulp.backends.cuda.sources import BLOCK
 from gpulp.backends.normaliser import Normaliser, Similarity
+from gpulp.backends.routes import Route
 
 if TYPE_CHECKING:
     from gpulp.backends.cuda.device import CudaDevice
@@ -41,7 +42,7 @@ class CudaBackend(Backend):
     def searches(self) -> CudaSearches:
         return CudaSearches(self)
 
-    def overlaps(self, similarities: Sequence[Similarity]) -> PairFunction:
+    def row_overlaps(self, similarities: Sequence[Similarity]) -> PairFunction:
         xp, launch = self.xp, self.device.launch
         weights, chosen = self.weight_table(similarities)
         width = 1 if weights.shape[1] == 1 else 4
@@ -58,7 +59,14 @@ class CudaBackend(Backend):
             by_warp = by_warp[xp.argsort(hubs[by_warp])]
             sums = xp.zeros((len(tables), len(u), width))
             for table, out in zip(tables, sums, strict=True):
-                given = (*self.adjacency, table, hubs, others)
+                given = (
+                    *self.adjacency,
+                    self.weights,
+                    int(similarities[0].minima),
+                    table,
+                    hubs,
+                    others,
+                )
                 launch(
                     f"thread_overlaps<{width}>", -(-len(u) // BLOCK), *given, len(u), n_long, out
                 )
@@ -75,27 +83,33 @@ class CudaBackend(Backend):
         return values
 
     def walks(self, weight: Array | None, two: float, three: float) -> PairFunction:
-        arguments = (self.weight_or_ones(weight), float(two), float(three))
-        return self._by_source("walks", 1, self.degrees, arguments)
+        def prepare(near: Route[Any], far: Route[Any]) -> PairFunction:
+            costs, arguments = far.graph.row_lengths, (float(two), float(three))
+            return self._by_source("walks", 1, near, far, costs, arguments)
+
+        return self._from_costlier_end(Route(self, Similarity(weight)), prepare)
 
     def futures(self, similarity: Similarity) -> PairFunction:
-        weight, normaliser = similarity
-        arguments = (
-            self.weight_or_ones(weight),
-            self.coefficients(normaliser),
-            self.path_counts,
-            WARP_PATHS,
-        )
-        kernel = "futures<true>" if normaliser.overlap else "futures<false>"
-        return self._by_source(kernel, 3, self.path_counts, arguments)
+        kernel = "futures<true>" if similarity.normaliser.overlap else "futures<false>"
+
+        def prepare(near: Route[Any], far: Route[Any]) -> PairFunction:
+            arguments = (self.coefficients(near.normaliser), far.costs, WARP_PATHS)
+            return self._by_source(kernel, 3, near, far, far.costs, arguments)
+
+        return self._from_costlier_end(Route(self, similarity), prepare)
 
     def overlap_scan(self, similarity: Similarity) -> CudaOverlapScan:
         return CudaOverlapScan(self, similarity)
 
+    def route_arguments(self, route: Route[Any]) -> tuple[Any, ...]:
+        """ROUTE_PARAMETERS in common.cuh. CuPy passes None as a null pointer."""
+        legs = (route.graph, route.first, route.second)
+        arrays = (array for leg in legs for array in (*leg.adjacency, leg.weights))
+        return *arrays, route.weight, route.source_sizes, self._n_split, int(route.minima)
+
     @cached_property
-    def path_arguments(self) -> tuple[Any, ...]:
-        """The graph as the kernels that follow two-step paths take it."""
-        return *self.adjacency, self.n_nodes, self.nodes_above(SPLIT_ROW)
+    def _n_split(self) -> int:
+        return self.nodes_above(SPLIT_ROW)
 
     def coefficients(self, normaliser: Normaliser) -> Array:
         return self.device.upload(np.array(normaliser, np.float64))
@@ -105,19 +119,41 @@ class CudaBackend(Backend):
         fitting = max(1, self.device.task_budget() // max(1, bytes_per_block))
         return min(n_items, fitting, BLOCKS_PER_MULTIPROCESSOR * self.device.multiprocessors)
 
-    def _by_source(
-        self, kernel: str, arrays: int, walk_costs: Array, arguments: tuple[Any, ...]
+    def _from_costlier_end(
+        self, route: Route[Any], prepare: Callable[[Route[Any], Route[Any]], PairFunction]
     ) -> PairFunction:
-        """Prepare a kernel that spreads a pair's costlier end, using `arrays` dense arrays."""
-        xp, device, paths = self.xp, self.device, self.path_counts
+        """A pair function from one that spreads the first ends along the first of two routes."""
+        xp, back = self.xp, route.reversed
+        forward, backward = prepare(route, back), prepare(back, route)
+
+        def values(u: Array, v: Array) -> Array:
+            swap = back.costs[v] > route.costs[u]
+            if not self.is_directed:
+                return forward(xp.where(swap, v, u), xp.where(swap, u, v))
+            # A node paired with itself costs nothing and scores 0.
+            return forward(u, xp.where(swap, u, v)) + backward(v, xp.where(swap, u, v))
+
+        return values
+
+    def _by_source(
+        self,
+        kernel: str,
+        arrays: int,
+        near: Route[Any],
+        far: Route[Any],
+        walk_costs: Array,
+        arguments: tuple[Any, ...],
+    ) -> PairFunction:
+        """Prepare a kernel that spreads each pair's first end, using `arrays` dense arrays."""
+        xp, device, paths = self.xp, self.device, near.costs
+        routes = (*self.route_arguments(near), *self.route_arguments(far), self.n_nodes)
 
         def values(u: Array, v: Array) -> Array:
             result = xp.zeros(len(u))
-            swap = paths[v] > paths[u]
             places = xp.flatnonzero(u != v)
             if not len(places):
                 return result
-            sources, targets = xp.where(swap, v, u)[places], xp.where(swap, u, v)[places]
+            sources, targets = u[places], v[places]
             order = xp.argsort(sources)
             sources, targets, places = sources[order], targets[order], places[order]
             new_source = device.run_starts(sources)
@@ -135,7 +171,7 @@ class CudaBackend(Backend):
                 first, stop = cuts[number : number + 2]
                 counter = xp.zeros(1, np.int32)
                 work = (sources, targets, starts[first:], stop - first, counter, scratch, out)
-                device.launch(kernel, blocks, *self.path_arguments, *work, *arguments)
+                device.launch(kernel, blocks, *routes, *work, *arguments)
                 int(counter[0])  # Waits for the kernel.
 
             device.map(launch, range(len(launches)), "scoring")

@@ -34,8 +34,8 @@ class CudaOverlapScan(OverlapScan):
         backend.device.launch(
             "rows",
             blocks,
-            *backend.path_arguments,
-            *(self.weight, backend.coefficients(self.similarity.normaliser)),
+            *backend.route_arguments(self.route),
+            *(n_nodes, self.route.target_sizes, backend.coefficients(self.route.normaliser)),
             *(excluded, len(excluded), roles, len(roles), int(once)),
             *(xp.ascontiguousarray(sources), len(sources), cut.k, cut.floor, cut.floor_source),
             *(counters, xp.zeros((blocks, 2, n_nodes)), xp.empty((blocks, n_nodes), np.int32)),
