@@ -66,7 +66,7 @@ def _fault(value: Any) -> str:
         return f"the weight {shown(value)} is {'negative' if number < 0 else 'infinite'}"
     if str(value).lower() in ("", "nan", "none", "<na>"):
         return "the weight is missing or NaN"
-    return f"the weight {shown(value)} is not a number"
+    return f"the weight {shown(value)} is not a number such as 1234.5"
 
 
 def check_range(labels: Labels, edges: Edges) -> None:
