@@ -5,6 +5,7 @@ the bucket and its column. A bucket fits the cache, and NumPy's vectorised sort 
 merges repeats; a second lays out the rows under the new ids. Weights are dealt beside their keys.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -122,12 +123,12 @@ def _sorted(device: Device, edges: Edges, packing: Packing, ends: int) -> Bucket
         _deal(*_unsigned(parts[at]), parts[at].weights, packing, ends, cursors[at], keys, weights)
 
     device.map(deal, teams)
-    buckets = np.split(keys, starts[1:-1])
+    buckets = [slice(*bounds) for bounds in pairwise(starts.tolist())]
     if weights is None:
-        device.map(np.ndarray.sort, buckets)
+        device.map(lambda part: keys[part].sort(), buckets)
     else:
-        both = list(zip(buckets, np.split(weights, starts[1:-1]), strict=True))
-        device.map(lambda bucket: _sort_together(*bucket, 64 - sum(packing)), both)
+        spare_bits = 64 - sum(packing)
+        device.map(lambda part: _sort_together(keys[part], weights[part], spare_bits), buckets)
     return Buckets(keys, weights, starts)
 
 
