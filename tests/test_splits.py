@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import gpulp
-from gpulp.evaluation.non_edges import NonEdges
+from gpulp.evaluation.non_edges import NonEdges, Unordered
 from tests.graphs import SHAPES, build
 
 
@@ -80,7 +80,7 @@ def test_a_test_link_is_never_a_negative():
 
 def test_non_edges_are_numbered_exactly_in_the_largest_graph():
     n = 2**30
-    pairs = NonEdges(n, np.array([[n - 1], [n - 3]]))
+    pairs = NonEdges(Unordered(n), np.array([[n - 1], [n - 3]]))
     assert pairs.at(pairs.count - np.array([1, 2, n - 2, n - 1])).T.tolist() == [
         [n - 2, n - 1],
         [n - 4, n - 1],

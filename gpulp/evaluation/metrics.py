@@ -11,6 +11,21 @@ import numpy as np
 from gpulp.errors import InputError, closest, shown
 
 
+class Standings(NamedTuple):
+    """Where each test link stands among its source's candidates. Links are grouped by source.
+
+    The counts need be right only for links with fewer above them than the largest K of a metric.
+    """
+
+    sources: np.ndarray  # rising numbers
+    above: np.ndarray  # how many candidates score higher
+    tied: np.ndarray  # how many score the same, with the link itself
+
+    def starts(self) -> np.ndarray:
+        """Where each source's links start."""
+        return np.flatnonzero(np.diff(self.sources, prepend=-1))
+
+
 class Ranking(NamedTuple):
     """Groups of pairs from the best score to the worst, as float counts.
 
@@ -22,6 +37,8 @@ class Ranking(NamedTuple):
     negatives: np.ndarray
     # Where each test link has negatives of its own, its rank among them, ties counting half.
     own_ranks: np.ndarray | None = None
+    # Present where a metric for each source was asked for.
+    standings: Standings | None = None
 
     @staticmethod
     def of_slots(links_at_levels: np.ndarray, negatives: np.ndarray) -> "Ranking":
@@ -98,6 +115,33 @@ def aupr_within(ranking: Ranking, count: int) -> float:
     return np.trapezoid(precisions, recalls).item() if _has_both_classes(top) else math.nan
 
 
+def ndcg(ranking: Ranking, count: int) -> float:
+    """Each link gets the mean discount of the places that its tie covers."""
+    if not (links := ranking.standings) or not len(starts := links.starts()):
+        return math.nan
+    sizes = np.diff(starts, append=len(links.sources))
+    first, last, ideal = (
+        np.minimum(places, count).astype(np.int64)
+        for places in (links.above, links.above + links.tied, sizes)
+    )
+    up_to = np.append(0.0, np.cumsum(1 / np.log2(np.arange(max(last.max(), ideal.max())) + 2)))
+    gains = (up_to[last] - up_to[first]) / links.tied
+    return (np.add.reduceat(gains, starts) / up_to[ideal]).mean()
+
+
+def hit_rate(ranking: Ranking, count: int) -> float:
+    """A source misses if each link in turn takes one of its tie's free places past the cut."""
+    if not (links := ranking.standings) or not len(starts := links.starts()):
+        return math.nan
+    order = np.lexsort((links.above, links.sources))
+    above, tied, numbers = links.above[order], links.tied[order], np.arange(len(order))
+    opens_tie = np.diff(above, prepend=-1) != 0
+    opens_tie[starts] = True
+    free = tied - (numbers - np.maximum.accumulate(numbers * opens_tie))
+    misses = 1 - np.clip((count - above) / np.maximum(free, 1), 0, 1)
+    return 1 - np.multiply.reduceat(misses, starts).mean()
+
+
 WHOLE = {"auc": auc, "ap": average_precision, "mrr": mean_reciprocal_rank}
 WITH_COUNT = {
     "precision": precision,
@@ -105,16 +149,27 @@ WITH_COUNT = {
     "hits": hits,
     "auroc_within": auroc_within,
     "aupr_within": aupr_within,
+    "ndcg": ndcg,
+    "hit_rate": hit_rate,
 }
+PER_SOURCE = (ndcg, hit_rate)
 
 
-def depth(measures: Iterable[Callable[[Ranking], float]]) -> int | None:
-    """How many of the best pairs decide all these metrics, or None if they need more than a top."""
-    counts = [
-        each.keywords["count"] if isinstance(each, partial) and each.func is not hits else None
-        for each in measures
-    ]
-    return None if None in counts else max(count or 0 for count in counts)
+class Depth(NamedTuple):
+    """How many of the best pairs decide some metrics. It is 0 where no metric asks."""
+
+    overall: int | None  # None if they need more than a top
+    per_source: int
+
+
+def depth(measures: Iterable[Callable[[Ranking], float]]) -> Depth:
+    overall, per_source, is_whole = [0], [0], False
+    for each in measures:
+        if isinstance(each, partial) and each.func is not hits:
+            (per_source if each.func in PER_SOURCE else overall).append(each.keywords["count"])
+        else:
+            is_whole = True
+    return Depth(None if is_whole else max(overall), max(per_source))
 
 
 def parse(text: object) -> Callable[[Ranking], float]:

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gpulp.backends import CPU
-from gpulp.backends.adjacency import pair_keys
 from gpulp.backends.ranking import rounded
 from gpulp.backends.scans import slot_counts
 from gpulp.errors import InputError
-from gpulp.evaluation.metrics import Ranking
+from gpulp.evaluation import per_source
+from gpulp.evaluation.metrics import Depth, Ranking, Standings
 from gpulp.evaluation.splits import Split
 from gpulp.graph import Graph
 from gpulp.indices import Index
@@ -26,79 +26,118 @@ Model: TypeAlias = Index | Callable[[Graph, np.ndarray], Any]
 # A function needs its pairs listed. It gets all non-edges up to this many.
 MAX_LISTED_NON_EDGES = 30_000_000
 REMEDY = "sample the non-edges with negatives=1000000"
+PER_SOURCE_REMEDY = "list the negatives of each source, with Split(..., negative_targets=)"
 
 
-def rank(
-    split: Split, models: dict[str, Model], depth: int | None
-) -> Iterator[tuple[str, Ranking]]:
-    """Each model's name and ranking, in any order. Only the best `depth` pairs need be in order."""
-    if depth and split.negative_ids is None:
-        shortlisted = {name: each for name, each in models.items() if _has_shortlist(split, each)}
-        yield from ((name, _from_top(split, index, depth)) for name, index in shortlisted.items())
-        models = {name: model for name, model in models.items() if name not in shortlisted}
+def rank(split: Split, models: dict[str, Model], depth: Depth) -> Iterator[tuple[str, Ranking]]:
+    """Each model's name and ranking, in any order. Only pairs within `depth` need be in order."""
+    if depth.per_source and split.is_drawn:
+        raise InputError(
+            "ndcg@K and hit_rate@K rank each source's own candidates, and drawn negatives leave "
+            "most sources too few; leave negatives out to rank all non-edges, or give a Split "
+            "negative_targets"
+        )
     indices = {name: model for name, model in models.items() if isinstance(model, Index)}
-    if indices:
-        against = _against_all if split.negative_ids is None else _against_list
-        yield from zip(indices, against(split, list(indices.values())), strict=True)
+    if split.negative_ids is not None:
+        yield from zip(indices, _against_list(split, list(indices.values()), depth), strict=True)
+    else:
+        for name, ranking in _overall(split, indices, depth.overall):
+            yield name, ranking._replace(standings=_standings(split, indices[name], depth))
     for name, function in models.items():
         if name not in indices:
-            yield name, _from_scores(split, _called(split, function, _listed_ids(split), name))
+            ids = _listed_ids(split)
+            yield name, _from_scores(split, ids, depth, _called(split, function, ids, name))
 
 
-def _has_shortlist(split: Split, model: Model) -> bool:
+def _overall(
+    split: Split, indices: dict[str, Index], depth: int | None
+) -> Iterator[tuple[str, Ranking]]:
+    """The rankings of all non-edges together."""
+    exact = {}
+    for name, index in indices.items():
+        if depth == 0:
+            yield name, _from_top(split, np.zeros(0, bool))
+        elif depth and _has_shortlist(split, index):
+            yield name, _from_top(split, _found_in_top(split, index, depth))
+        else:
+            exact[name] = index
+    yield from zip(exact, _against_all(split, list(exact.values())), strict=True)
+
+
+def _standings(split: Split, index: Index, depth: Depth) -> Standings | None:
+    if not depth.per_source:
+        return None
+    with (device := split.train.labels.device).activate():
+        rows = term_rows(split.train, index)
+        return device.within_memory(lambda: per_source.against_all(split, rows, depth.per_source))
+
+
+def _has_shortlist(split: Split, index: Index) -> bool:
     with split.train.labels.device.activate():
-        return isinstance(model, Index) and isinstance(
-            term_rows(split.train, model).scan, Shortlist
-        )
+        return isinstance(term_rows(split.train, index).scan, Shortlist)
 
 
-def _from_top(split: Split, index: Any, depth: int) -> Ranking:
-    """The pairs of `top_k` in order, and then all other non-edges as one tie."""
+def _found_in_top(split: Split, index: Index, depth: int) -> np.ndarray:
+    """Which rows of `top_k` are test links."""
     graph, device = split.train, split.train.labels.device
     top = top_k(graph, index, depth)
     with device.activate():
-        keys = device.download(pair_keys(graph.xp, *pair_ids(graph, top, "the top")))
-    found = np.isin(keys, pair_keys(np, *split.test_ids))
+        listed = graph.backend.pair_keys(*pair_ids(graph, top, "the top"))
+        links = graph.backend.pair_keys(*map(device.upload, split.test_ids))
+        return np.isin(device.download(listed), device.download(links))
+
+
+def _from_top(split: Split, found: np.ndarray) -> Ranking:
+    """The best pairs in order, and then all other non-edges as one tie."""
     links = np.append(found, split.test_ids.shape[1] - found.sum()).astype(np.float64)
-    sizes = np.append(np.ones(len(found)), _count_non_edges(graph) - len(found))
+    sizes = np.append(np.ones(len(found)), _count_non_edges(split.train) - len(found))
     return Ranking(links[sizes > 0], (sizes - links)[sizes > 0])
 
 
-def _against_list(split: Split, indices: list[Index]) -> Iterator[Ranking]:
+def _against_list(split: Split, indices: list[Index], depth: Depth) -> Iterator[Ranking]:
     """Indices are scored together, as many at a time as have room for their scores."""
     ids, device = _listed_ids(split), split.train.labels.device
     for part in device.blocks(len(indices), CPU.budget() // 2 // (8 * ids.shape[1])):
         with device.activate():
             scores = score_ids(split.train, ids, indices[part])
-        yield from CPU.map(partial(_from_scores, split), list(scores.T))
+        yield from CPU.map(partial(_from_scores, split, ids, depth), list(scores.T))
 
 
-def _from_scores(split: Split, scores: np.ndarray) -> Ranking:
+def _from_scores(split: Split, ids: np.ndarray, depth: Depth, scores: np.ndarray) -> Ranking:
     links, others = np.split(rounded(scores), [split.test_ids.shape[1]])
     levels, at_levels = np.unique(links, return_counts=True)
     ranking = Ranking.of_slots(at_levels, slot_counts(np, levels, others))
+    if depth.per_source:
+        ranking = ranking._replace(standings=per_source.against_list(split, ids, scores))
     if not split.per_link:
         return ranking
     own, links = others.reshape(len(links), -1), links[:, None]
     return ranking._replace(own_ranks=1 + (own > links).sum(1) + (own == links).sum(1) / 2)
 
 
-def check_affordable(split: Split, model: Model, name: str) -> None:
+def check_affordable(split: Split, model: Model, name: str, depth: Depth) -> None:
     """Refuse now what `rank` would refuse, before other models have taken their time."""
+    graph, remedy = split.train, PER_SOURCE_REMEDY if depth.per_source else REMEDY
+    if isinstance(model, Index):
+        model.check_defined(graph.backend.kinds)
     if split.negative_ids is not None:
         return
     if isinstance(model, Index):
-        with split.train.labels.device.activate():
-            term_rows(split.train, model).check_affordable(split.train.n_nodes, name, REMEDY)
-    elif (count := _count_non_edges(split.train)) > MAX_LISTED_NON_EDGES:
+        n_rows = graph.n_nodes
+        if depth.overall == 0:
+            n_rows = len(per_source.Links.of(split, CPU).sources)
+        with graph.labels.device.activate():
+            term_rows(graph, model).check_affordable(n_rows, name, remedy)
+    elif (count := _count_non_edges(graph)) > MAX_LISTED_NON_EDGES:
         raise InputError(
             f"{name} is a function, so it would be handed all {count:,} non-edges, and the limit "
-            f"is {MAX_LISTED_NON_EDGES:,}; {REMEDY}"
+            f"is {MAX_LISTED_NON_EDGES:,}; {remedy}"
         )
 
 
 def _count_non_edges(graph: Graph) -> int:
-    return graph.n_nodes * (graph.n_nodes - 1) // 2 - graph.n_edges
+    with graph.labels.device.activate():
+        return graph.backend.n_pairs - graph.n_edges
 
 
 def _against_all(split: Split, indices: list[Index]) -> list[Ranking]:

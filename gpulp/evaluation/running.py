@@ -45,7 +45,8 @@ def evaluate(
         row of an (m, 2) array of labels. A mapping gives them names.
     metrics
         Any of "auc", "ap", "mrr", "precision@K", "recall@K", "hits@K", "auroc_within@K" and
-        "aupr_within@K".
+        "aupr_within@K", which rank all pairs together; and "ndcg@K" and "hit_rate@K", which rank
+        each source's candidates, and average over the sources.
     repeats
         How many splits to make, with the seeds `seed`, `seed` + 1, ... The default is 10, or 1 for
         a split in time.
@@ -83,13 +84,13 @@ def evaluate(
         if isinstance(data, Graph)
         else _given_splits(data, options)
     )
-    report = Report(models, measures, fractions)
+    report, depth = Report(models, measures, fractions), metric_names.depth(measures.values())
     with Progress("evaluating", len(fractions) * len(models)) as progress:
         for number, each in enumerate(splits):
             for name, model in models.items() if number == 0 else ():
-                check_affordable(each, model, name)
+                check_affordable(each, model, name, depth)
             rankings = {}
-            for name, ranking in rank(each, models, metric_names.depth(measures.values())):
+            for name, ranking in rank(each, models, depth):
                 rankings[name] = ranking
                 progress.reach(number * len(models) + len(rankings))
             report.add(each, {name: rankings[name] for name in models})

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from gpulp.backends import CPU
-from gpulp.backends.adjacency import key_ends, pair_keys
+from gpulp.backends.adjacency import key_ends
 from gpulp.errors import InputError, check_choice, check_flag, check_integer, check_number
-from gpulp.evaluation.non_edges import NonEdges
+from gpulp.evaluation.non_edges import NonEdges, numbering
 from gpulp.graph import Graph, check_graph
+from gpulp.graph.kinds import has_later_rows, kind_name
 from gpulp.graph.tables import read_pairs
-from gpulp.scoring.requests import node_ids, pair_ids
+from gpulp.scoring.requests import pair_ids
 
 DEFAULT_FRACTION = 0.1
 
@@ -24,9 +24,9 @@ class Split:
     train
         The graph that indices may see.
     test
-        Pairs, or a newer snapshot as a `Graph`. Links that `train` has, that touch a node it lacks,
-        or that repeat are left out, and counted in `left_out`. If `test` is pairs and negatives are
-        listed too, all pairs stand as given.
+        Pairs, or a newer snapshot as a `Graph` of the same kind. Links that `train` has, that touch
+        a node it lacks, or that repeat are left out, and counted in `left_out`. If `test` is pairs
+        and negatives are listed too, all pairs stand as given.
     negatives
         None for all non-edges; a number of distinct ones, drawn with `seed`; or pairs.
     negative_targets
@@ -38,6 +38,9 @@ class Split:
     >>> Split(older, newer).left_out
     {'in_train': 1, 'unknown_node': 1, 'repeat_or_loop': 0}
     """
+
+    # Whether the negatives are a uniform sample.
+    is_drawn = False
 
     def __init__(
         self,
@@ -53,6 +56,11 @@ class Split:
             raise InputError("seed is for drawing negatives, so it needs negatives= as a number")
         if negative_targets is not None and (negatives is not None or isinstance(test, Graph)):
             raise InputError("negative_targets needs test links as pairs, and no other negatives")
+        if isinstance(test, Graph) and test.backend.kinds != train.backend.kinds:
+            raise InputError(
+                f"the training graph is {kind_name(train.backend.kinds)} and the snapshot is "
+                f"{kind_name(test.backend.kinds)}; build both alike, or pass the links as pairs"
+            )
         self.train, self.left_out = train, dict.fromkeys(REASONS, 0)
         is_listed = negative_targets is not None or not _is_count_or_none(negatives)
         with train.labels.device.activate():
@@ -71,7 +79,7 @@ class Split:
         self.train, self.left_out = graph.keeping(~hidden), dict.fromkeys(REASONS, 0)
         with device.activate():
             positions = device.download(graph.labels.positions)[_edge_ids(graph)[:, hidden]]
-            self.test_ids = device.download(self.train.labels.ids)[np.sort(positions, axis=0)]
+            self.test_ids = self.in_label_order(device.download(self.train.labels.ids)[positions])
             self._set_negatives(negatives, None, seed)
         return self
 
@@ -111,24 +119,30 @@ class Split:
     def labelled(self, ids: np.ndarray) -> np.ndarray:
         with self.train.labels.device.activate():
             positions = self.train.labels.device.download(self.train.labels.positions)
-        return self.train.nodes.to_numpy()[positions[ids].T]
+        return self.train.labels.rows_at(*positions[ids])
 
     def non_edges(self) -> NonEdges:
         """The pairs that are neither training edges nor test links."""
-        return NonEdges(self.train.n_nodes, np.hstack([_edge_ids(self.train), self.test_ids]))
+        links = np.hstack([self.in_label_order(_edge_ids(self.train)), self.test_ids])
+        return NonEdges(numbering(self.train.backend), links)
 
     def in_label_order(self, ids: np.ndarray) -> np.ndarray:
-        """Pairs with the lower label first, so that their form does not give away their class."""
+        """Pairs in the order of `nodes`, so that their form does not give away their class.
+
+        That puts the left side first. A pair with a direction stays as it is.
+        """
+        if self.train.is_directed:
+            return ids
         positions = self.train.labels.device.download(self.train.labels.positions)
         return np.where(positions[ids[0]] < positions[ids[1]], ids, ids[::-1])
 
     def _new_links(self, pairs: Any) -> np.ndarray:
-        device, rows = self.train.labels.device, read_pairs(pairs, "test")
-        u, v = map(device.download, self.train.labels.find(rows.first, rows.second)[:2])
-        known = (u | v) >= 0
-        proper = known & (u != v)
-        u, v = key_ends(CPU.distinct(pair_keys(np, u[proper], v[proper])))
-        new = ~device.download(self.train.backend.linked(device.upload(u), device.upload(v)))
+        backend, rows = self.train.backend, read_pairs(pairs, "test")
+        device, (u, v, _) = backend.device, self.train.labels.find(rows.first, rows.second)
+        known = device.download((u | v) >= 0)
+        proper = backend.xp.flatnonzero(((u | v) >= 0) & (u != v))
+        u, v = key_ends(device.distinct(backend.pair_keys(u[proper], v[proper])))
+        u, v, new = map(device.download, (u, v, ~backend.linked(u, v)))
         counts = len(new) - new.sum(), len(known) - known.sum(), known.sum() - len(new)
         self.left_out = dict(zip(REASONS, map(int, counts), strict=True))
         return self.in_label_order(np.stack([u[new], v[new]]))
@@ -145,6 +159,7 @@ class Split:
             # A stream of its own, so that the negatives do not echo the choice of test links.
             count, rng = check_integer("negatives", negatives), np.random.default_rng([seed, 1])
             self.negative_ids = self.in_label_order(self.non_edges().sample(count, rng))
+            self.is_drawn = True
         if self.negative_ids is not None and not self.negative_ids.size:
             raise InputError("the list of negatives is empty; pass None to use all non-edges")
 
@@ -165,7 +180,7 @@ def split(
     by: str = "random",
     negatives: Any = None,
 ) -> Split:
-    """Hide some of a graph's edges. The training graph keeps every node.
+    """Hide some of a graph's edges. The training graph keeps every node, and the graph's kind.
 
     Parameters
     ----------
@@ -174,7 +189,7 @@ def split(
     seed
         The same seed gives the same split on every device, and for any order of the input's rows.
     keep_connected
-        Hide an edge only if its ends stay connected.
+        Hide an edge only if its ends stay connected, in any direction.
     by
         "random", or "time" to hide the newest edges of a graph built with `time=`. Edges of the
         same moment stay together, so the share is met as nearly as the times allow.
@@ -238,6 +253,12 @@ def _without_forest(graph: Graph, order: np.ndarray) -> np.ndarray:
 def _newest(graph: Graph, count: int) -> np.ndarray:
     if graph.edge_times is None:
         raise InputError('by="time" needs a graph with times; build it with time=')
+    if has_later_rows(graph):
+        raise InputError(
+            'by="time" cannot split a graph whose repeated rows were added up, as the training '
+            "weights would hold rows from the test period; cut the rows at a date yourself, and "
+            "test the graph of the older ones on the newer, with Split(older, newer) or --test"
+        )
     moments, sizes = np.unique(graph.edge_times, return_counts=True)
     if len(moments) < 2:
         raise InputError("all edges have the same time, so none is newer than the rest")
@@ -276,5 +297,5 @@ def _with_targets(graph: Graph, sources: np.ndarray, targets: Any) -> np.ndarray
             f"negative_targets must have a row of k labels for each of the {len(sources):,} test "
             f"links, not shape {shape}"
         )
-    ids = graph.labels.device.download(node_ids(graph, labels, "negative_targets (flattened)"))
+    ids = graph.labels.device.download(graph.node_ids(labels, "negative_targets (flattened)", 1))
     return np.stack([np.repeat(sources, shape[1]), ids])

@@ -24,7 +24,8 @@ class Learned(Index):
     ----------
     features
         A list of indices. The default is a set of indices and node values that follows the graph's
-        size. In a spec, + joins them and / stands for their colons: `features=ra+sac/degree`.
+        kind and size. In a spec, + joins them and / stands for their colons:
+        `features=ra+sac/degree`.
     model
         A scikit-learn classifier with `predict_proba`, which is copied. The default is histogram
         gradient boosting.
@@ -53,12 +54,12 @@ class Learned(Index):
             object.__setattr__(self, "model", _unfitted_copy(self.model))
 
     def fit(self, graph: Graph) -> "Fitted":
-        """Train on a graph, and return a frozen index that can score any graph."""
+        """Train on a graph, and return a frozen index that can score any graph of its kind."""
         check_graph(graph)
 
         def train() -> Predictor:
             chosen = self._children()
-            features: Features = _Chosen(chosen) if chosen else Defaults.for_size(graph)
+            features: Features = _Chosen(chosen) if chosen else Defaults.suiting(graph)
             return Predictor.fit(graph, features, self.model, self.seed)
 
         with graph.labels.device.activate():

@@ -8,7 +8,6 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from gpulp.backends import CPU, Array
-from gpulp.backends.adjacency import pair_keys
 from gpulp.errors import check_integer
 from gpulp.graph import Graph, check_graph
 from gpulp.graph.tables import read_pairs
@@ -97,9 +96,11 @@ class LinkFeatures(TransformerMixin, BaseEstimator):
         if not len(rows):
             return rows
         # Distinct pairs are dealt, so that neither repeats nor the order of the rows matter.
-        keys, places = np.unique(device.download(pair_keys(graph.xp, *pairs)), return_inverse=True)
+        keys, places = np.unique(
+            device.download(graph.backend.pair_keys(*pairs)), return_inverse=True
+        )
         fold_of = np.random.default_rng(self.seed).permutation(len(keys)) % self.cv
-        edge_keys = device.download(pair_keys(graph.xp, *graph.backend.edges()))
+        edge_keys = device.download(graph.backend.pair_keys(*graph.backend.edges()))
         for fold in range(min(self.cv, len(keys))):
             kept = ~CPU.contains(keys[fold_of == fold], edge_keys)
             rest, own = (

@@ -11,6 +11,7 @@ from gpulp.errors import InputError
 from gpulp.graph import Graph
 from gpulp.learning import negatives
 from gpulp.learning.folds import Fold, renumbered
+from gpulp.learning.views import View, Viewed
 from gpulp.terms import Plan, Term
 
 # Gives the bound terms of a graph that are the columns of a table.
@@ -23,14 +24,33 @@ class Table:
     """Computes terms on the graph's device, and brings them to the host, where models run."""
 
     def __init__(self, backend: Backend, terms: Sequence[Term]) -> None:
-        self._device, self._plan, self._width = backend.device, Plan(backend, terms), len(terms)
+        self._device, self._width = backend.device, len(terms)
+        # The terms of one view are planned together, so that they share their passes.
+        groups: dict[View | None, dict[int, Term]] = {}
+        for column, term in enumerate(terms):
+            view, inner = (term.view, term.term) if isinstance(term, Viewed) else (None, term)
+            groups.setdefault(view, {})[column] = inner
+        self._plans = [
+            (view, list(own), Plan(view.graph.backend if view else backend, list(own.values())))
+            for view, own in groups.items()
+        ]
 
     def batches(self, u: Array, v: Array) -> Iterator[tuple[slice, np.ndarray]]:
         """Rows are rounded as for ranking, so that a model cannot split on rounding noise."""
-        device = self._device
-        fitting = device.budget() // 8 // (self._plan.bytes_per_pair + 24 * self._width)
+        device, per_pair = self._device, max(plan.bytes_per_pair for *_, plan in self._plans)
+        fitting = device.budget() // 8 // (per_pair + 24 * self._width)
         for batch in device.blocks(len(u), max(MIN_BATCH, min(fitting, device.batch_pairs // 16))):
-            yield batch, device.download(rounded(self._plan(u[batch], v[batch])))
+            yield batch, self._rows(u[batch], v[batch])
+
+    def _rows(self, u: Array, v: Array) -> np.ndarray:
+        rows = np.empty((len(u), self._width))
+        for view, columns, plan in self._plans:
+            ends = (view.sources[u], view.targets[v]) if view else (u, v)
+            values = self._device.download(rounded(plan(*ends)))
+            if len(self._plans) == 1:
+                return values
+            rows[:, columns] = values
+        return rows
 
     def __call__(self, u: Array, v: Array) -> np.ndarray:
         rows = np.empty((len(u), self._width))

@@ -4,16 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from gpulp.backends import Normaliser
+from gpulp.backends import Array, Normaliser
+from gpulp.backends.normaliser import VIAS, ratio
 from gpulp.centralities import Clustering, Core, PageRank
 from gpulp.graph import Graph
 from gpulp.learning.diffusion import diffusions
+from gpulp.learning.direction import Backward, Reciprocal
+from gpulp.learning.views import cover, skeleton
 from gpulp.terms import Distance, Ends, Future, Overlap, Term, Walk
 
 # A graph with more nodes or more edges than these gets the light features.
 MAX_NODES, MAX_EDGES = 30_000, 200_000
 
 SALTON, LHN = Normaliser(root=1.0), Normaliser(product=1.0)
+JACCARD = Normaliser(smaller=1.0, larger=1.0, overlap=1.0)
 
 
 class Features(Protocol):
@@ -28,15 +32,23 @@ class Features(Protocol):
 @dataclass(frozen=True)
 class Defaults:
     by_name: Callable[[Graph], dict[str, Term]]
+    kinds: tuple[str, ...] = ()
 
     @staticmethod
-    def for_size(graph: Graph) -> "Defaults":
+    def suiting(graph: Graph) -> "Defaults":
         is_small = graph.n_nodes <= MAX_NODES and graph.n_edges <= MAX_EDGES
-        return Defaults(full if is_small else light)
+        return Defaults(full if is_small else light, tuple(graph.backend.kinds))
 
     @property
     def names(self) -> list[str]:
-        return list(self.by_name(Graph([(0, 1)], device="cpu")))
+        example = Graph(
+            [(0, 1)],
+            weight=[1.0] if "weighted" in self.kinds else None,
+            directed="directed" in self.kinds,
+            bipartite="bipartite" in self.kinds,
+            device="cpu",
+        )
+        return list(self.by_name(example))
 
     def terms(self, graph: Graph) -> list[Term]:
         return list(self.by_name(graph).values())
@@ -44,44 +56,69 @@ class Defaults:
 
 def light(graph: Graph) -> dict[str, Term]:
     """Features whose cost for a pair stays within two steps of its ends."""
-    return _near(graph) | _at_ends(graph) | _diffused(graph, (4, 16))
+    return _features(graph, is_full=False)
 
 
 def full(graph: Graph) -> dict[str, Term]:
-    return _near(graph) | _far(graph) | _at_ends(graph) | _diffused(graph, (4, 16, 64))
+    return _features(graph, is_full=True)
 
 
 def random_walks(graph: Graph) -> tuple[Term, Term]:
-    """Walks of two and of three steps, each divided by the degrees of its inner nodes."""
+    """Walks of two and of three steps, each divided by the strengths of its inner nodes."""
 
     def bound() -> tuple[Term, Term]:
-        shares = 1 / graph.xp.maximum(graph.degrees, 1.0)
+        shares = 1 / _strengths(graph)
         return Overlap(shares).bind(graph), Walk((0, 0, 1), shares).bind(graph)
 
     return graph.cached("random walks", bound)
 
 
-def proposers(graph: Graph) -> list[Term]:
-    """The terms whose best pairs make the shortlist: ra, salton, cn, l3 and pa."""
-    ra, _ = random_walks(graph)
-    return [ra, Overlap(None, SALTON), Overlap(), _l3(graph), _degree_product(graph)]
+def l3(graph: Graph) -> Term:
+    return Walk((0, 0, 1), _strengths(graph) ** -0.5).bind(graph)
+
+
+def degree_product(graph: Graph) -> Term:
+    return Ends(graph.backend.degrees, "product")
+
+
+def _features(graph: Graph, is_full: bool) -> dict[str, Term]:
+    """Those of the skeleton, and then those of what it leaves out."""
+    plain, is_ordered = skeleton(graph), graph.is_directed or graph.is_bipartite
+    found = plain.terms(_unweighted(plain.graph, is_full, is_ordered, graph.is_bipartite))
+    if graph.is_directed:
+        sided = cover(graph)
+        found |= sided.terms(_unweighted(sided.graph, is_full, True, True), "out_in_")
+        found |= _directed(graph)
+    return found | _weighted(graph) if graph.is_weighted else found
+
+
+def _unweighted(graph: Graph, is_full: bool, is_ordered: bool, is_sided: bool) -> dict[str, Term]:
+    """The features of a plain graph, less those that are always 0 if it has two sides."""
+    found = _near(graph) | (_far(graph) if is_full else {})
+    found |= _at_ends(_node_values(graph, has_triangles=not is_sided), is_ordered)
+    found |= _diffused(graph, (4, 16, 64) if is_full else (4, 16))
+    return _crossing(found) if is_sided else found
+
+
+def _crossing(by_name: dict[str, Term]) -> dict[str, Term]:
+    return {name: term for name, term in by_name.items() if term.crosses_sides}
 
 
 def _near(graph: Graph) -> dict[str, Term]:
     xp, degrees = graph.xp, graph.backend.degrees
-    (ra, walk3), l3 = random_walks(graph), _l3(graph)
-    product, root = _degree_product(graph), Ends(xp.sqrt(degrees), "product")
+    (ra, walk3), by_root = random_walks(graph), l3(graph)
+    product, root = degree_product(graph), Ends(xp.sqrt(degrees), "product")
     return {
         "cn": Overlap(),
         "ra": ra,
         "aa": Overlap(1 / xp.log(xp.maximum(graph.degrees, 2.0))).bind(graph),
-        "jaccard": Overlap(None, Normaliser(smaller=1.0, larger=1.0, overlap=1.0)),
+        "jaccard": Overlap(None, JACCARD),
         "hpi": Overlap(None, Normaliser(smaller=1.0)),
         "lhn": Overlap(None, LHN),
         "pa": product,
         "ra_over_root_pa": ra / root,
-        "l3": l3,
-        "l3_over_root_pa": l3 / root,
+        "l3": by_root,
+        "l3_over_root_pa": by_root / root,
         "walk3": walk3,
         "walk3_over_root_pa": walk3 / root,
         "walk3_over_pa": walk3 / product,
@@ -89,7 +126,7 @@ def _near(graph: Graph) -> dict[str, Term]:
 
 
 def _far(graph: Graph) -> dict[str, Term]:
-    product, paths3 = _degree_product(graph), Walk((0, 0, 1)).bind(graph)
+    product, paths3 = degree_product(graph), Walk((0, 0, 1)).bind(graph)
     by_ra, by_salton = Future(random_walks(graph)[0]), Future(Overlap(None, SALTON))
     return {
         "paths3": paths3,
@@ -103,8 +140,8 @@ def _far(graph: Graph) -> dict[str, Term]:
     }
 
 
-def _at_ends(graph: Graph) -> dict[str, Term]:
-    backend, clustering = graph.backend, Clustering().by_rank(graph)
+def _node_values(graph: Graph, has_triangles: bool) -> dict[str, Array]:
+    backend, clustering = graph.backend, Clustering().by_rank(graph) if has_triangles else None
     shares = 1 / graph.xp.maximum(backend.degrees, 1.0)
     values = {
         "degree": backend.degrees,
@@ -115,23 +152,69 @@ def _at_ends(graph: Graph) -> dict[str, Term]:
         "component_size": backend.searches.component_sums(),
         "neighbor_degree": backend.path_counts * shares,
         "neighbor_share": backend.times(shares) * shares,
-        "neighbor_clustering": backend.times(clustering) * shares,
+        "neighbor_clustering": backend.times(clustering) * shares if has_triangles else None,
         "walks_from": backend.times(backend.path_counts),
     }
-    return {
-        f"{name}_{join}": Ends(value, join)
-        for name, value in values.items()
-        for join in ("min", "max")
-    }
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _at_ends(values: dict[str, Array], is_ordered: bool) -> dict[str, Term]:
+    """Each node value at the source and the target, or else the smaller and the larger."""
+    found: dict[str, Term] = {}
+    for name, value in values.items():
+        if is_ordered:
+            found[f"{name}_source"] = Ends(value, "sum", 0 * value)
+            found[f"{name}_target"] = Ends(0 * value, "sum", value)
+        else:
+            found |= {f"{name}_{join}": Ends(value, join) for join in ("min", "max")}
+    return found
 
 
 def _diffused(graph: Graph, steps: tuple[int, ...]) -> dict[str, Term]:
     return {f"diffusion_{step}": term for step, term in diffusions(graph.backend, steps).items()}
 
 
-def _l3(graph: Graph) -> Term:
-    return Walk((0, 0, 1), graph.xp.maximum(graph.degrees, 1.0) ** -0.5).bind(graph)
+def _directed(graph: Graph) -> dict[str, Term]:
+    """They take the weights too, if there are any."""
+    xp, backend, shares = graph.xp, graph.backend, 1 / _strengths(graph)
+    found: dict[str, Term] = {}
+    for via in VIAS:
+        found[f"cn_{via}"] = Overlap(via=via).bind(graph)
+        found[f"ra_{via}"] = Overlap(shares, via=via).bind(graph)
+        found[f"salton_{via}"] = Overlap(None, SALTON, via, squared=True).bind(graph)
+    found |= {f"{name}_back": Backward(found[f"{name}_paths"]) for name in ("cn", "ra")}
+    u, v = backend.edges()
+    returned = backend.device.count(u, graph.n_nodes, backend.linked(v, u) * 1.0)
+    values = {
+        "out_strength": backend.row_sums,
+        "in_strength": backend.reversed.row_sums,
+        "returned_out": ratio(xp, returned, backend.row_lengths),
+        "returned_in": ratio(xp, returned, backend.reversed.row_lengths),
+    }
+    return found | {"l3_paths": l3(graph), "reciprocal": Reciprocal()} | _at_ends(values, True)
 
 
-def _degree_product(graph: Graph) -> Term:
-    return Ends(graph.backend.degrees, "product")
+def _weighted(graph: Graph) -> dict[str, Term]:
+    backend, (ra, walk3) = graph.backend, random_walks(graph)
+    product = Ends(backend.row_sums, "product", backend.reversed.row_sums)
+    values = {
+        "strength": backend.strengths,
+        "mean_weight": ratio(graph.xp, backend.strengths, backend.degrees),
+    }
+    found = {
+        "jaccard": Overlap(None, JACCARD, minima=True).bind(graph),
+        "ra_over_pa": ra / product,
+        "walk3": walk3,
+        "walk3_over_pa": walk3 / product,
+    }
+    if not graph.is_directed:  # Those of a directed graph have these already.
+        salton = Overlap(None, SALTON, squared=True).bind(graph)
+        found |= {"cn": Overlap(), "ra": ra, "salton": salton, "l3": l3(graph)}
+    found = _crossing(found) if graph.is_bipartite else found
+    ends = _at_ends(values, graph.is_directed or graph.is_bipartite)
+    return {f"weighted_{name}": term for name, term in found.items()} | ends
+
+
+def _strengths(graph: Graph) -> Array:
+    """In the order of `nodes`, with 1 for a node without edges."""
+    return graph.strengths + (graph.degrees == 0)

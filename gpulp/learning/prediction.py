@@ -8,8 +8,8 @@ from gpulp.backends import Array, Backend, PairFunction
 from gpulp.backends.scans import Scan
 from gpulp.graph import Graph
 from gpulp.learning.examples import Table
-from gpulp.learning.features import proposers
 from gpulp.learning.predictor import Predictor
+from gpulp.learning.proposers import Proposer, proposers
 from gpulp.learning.shortlist import ALL_PAIRS_NODES, STEPS_PER_PAIR, EveryPair, Shortlist
 from gpulp.terms import Term
 from gpulp.terms.plan import bytes_per_node
@@ -22,11 +22,12 @@ class Prediction(Term):
 
     predictor: Predictor
     columns: list[Term]
-    proposers: list[Term]
+    proposers: list[Proposer]
     nodes_per_edge: float
 
     @staticmethod
     def on(graph: Graph, predictor: Predictor) -> "Prediction":
+        predictor.check_kind(graph)
         nodes_per_edge = graph.n_nodes / max(1, graph.n_edges)
         return Prediction(predictor, predictor.columns(graph), proposers(graph), nodes_per_edge)
 
@@ -34,6 +35,8 @@ class Prediction(Term):
         table = Table(backend, self.columns)
 
         def values(u: Array, v: Array) -> Array:
+            if backend.is_bipartite:
+                u, v = backend.oriented(u, v)
             chances = np.empty(len(u))
             for batch, rows in table.batches(u, v):
                 chances[batch] = self.predictor.chances(rows)

@@ -15,11 +15,14 @@ from typing import Any
 import numpy as np
 
 from gpulp.backends import CPU
+from gpulp.errors import InputError
 from gpulp.graph import Graph
+from gpulp.graph.kinds import kind_name
 from gpulp.learning.examples import examples, joined
 from gpulp.learning.features import Features, random_walks
 from gpulp.learning.folds import folds
 from gpulp.learning.negatives import Rates
+from gpulp.learning.views import skeleton
 from gpulp.terms import Term
 
 # Negatives for each hidden link: uniform pairs, and walks of each of two lengths.
@@ -36,12 +39,13 @@ LEAST_DOUBT = 1e-9
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """A classifier with all that it needs to score any graph. It holds no graph."""
+    """A classifier with all that it needs to score any graph of one kind. It holds no graph."""
 
     features: Features
     rates: Rates  # for a fold of which all links were used
     model: Any
     kept: tuple[np.ndarray, np.ndarray]
+    kinds: tuple[str, ...] = ()
 
     @staticmethod
     def fit(graph: Graph, features: Features, model: Any, seed: int) -> "Predictor":
@@ -52,7 +56,16 @@ class Predictor:
             model.fit(rows, labels)
         classes = (np.flatnonzero(labels == label) for label in (0, 1))
         kept = np.concatenate([rng.permutation(each)[:KEPT_ROWS] for each in classes])
-        return Predictor(features, rates, model, (rows[kept], labels[kept]))
+        return Predictor(
+            features, rates, model, (rows[kept], labels[kept]), tuple(graph.backend.kinds)
+        )
+
+    def check_kind(self, graph: Graph) -> None:
+        if tuple(kinds := graph.backend.kinds) != self.kinds:
+            raise InputError(
+                f"the model was fitted on a graph that is {kind_name(self.kinds)}, and this one is "
+                f"{kind_name(kinds)}; build both alike, or fit again on this one"
+            )
 
     def columns(self, graph: Graph) -> list[Term]:
         return _columns(self.features, self.rates, graph)
@@ -122,7 +135,8 @@ def default_model() -> Any:
 
 
 def _columns(features: Features, rates: Rates, graph: Graph) -> list[Term]:
-    return [*features.terms(graph), rates.term(*random_walks(graph))]
+    plain = skeleton(graph)
+    return [*features.terms(graph), plain.term(rates.term(*random_walks(plain.graph)))]
 
 
 def _seeded(model: Any, rng: np.random.Generator) -> Any:

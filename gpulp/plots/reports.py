@@ -62,21 +62,25 @@ def _lines(curves: dict[str, tuple[Any, Any]], x_label: str, y_label: str, **sty
 
 
 def _roc(report: "Report", metric: str | None) -> Any:
-    _refuse_metric("roc", metric)
+    _check_curves(report, "roc", metric)
     curves = {name: ranking.roc_curve() for name, ranking in report.rankings.items()}
     return _lines(curves, "share of the negatives", "share of the test links")
 
 
 def _precision_recall(report: "Report", metric: str | None) -> Any:
-    _refuse_metric("pr", metric)
+    _check_curves(report, "pr", metric)
     curves = {name: ranking.precision_curve() for name, ranking in report.rankings.items()}
     # As steps, the area under a curve is its average precision.
     return _lines(curves, "recall", "precision", drawstyle="steps-pre")
 
 
-def _refuse_metric(kind: str, metric: str | None) -> None:
+def _check_curves(report: "Report", kind: str, metric: str | None) -> None:
     if metric is not None:
         raise InputError(f"a plot of kind {kind!r} takes no metric")
+    if not report.has_curves:
+        raise InputError(
+            f'a plot of kind {kind!r} needs a metric that ranks all pairs together, such as "auc"'
+        )
 
 
 def _against_k(report: "Report", metric: str | None) -> Any:

@@ -1,5 +1,6 @@
 """`gpulp evaluate`."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -16,8 +17,8 @@ from gpulp.cli.pictures import plot_option, save_picture
     *("-m", "--metric", "metrics"),
     multiple=True,
     metavar="NAME",
-    help="auc, ap, mrr, precision@K, recall@K, hits@K, auroc_within@K or aupr_within@K; repeat it "
-    "for several. Default: auc, ap and precision@100.",
+    help="auc, ap, mrr, precision@K, recall@K, hits@K, auroc_within@K, aupr_within@K, or for each "
+    "source ndcg@K or hit_rate@K; repeat it for several. Default: auc, ap and precision@100.",
 )
 @click.option("--repeats", type=int, metavar="N", help="How many splits. Default: 10.")
 @click.option(
@@ -73,13 +74,16 @@ def command(
       gpulp evaluate proteins.tsv -i cn -i l3 -i sfcn:cn:ra --plot indices.png
       gpulp evaluate messages.csv --time sent --by time -i aa -i ra -m hits@100
       gpulp evaluate january.csv --test february.csv -i aa
+      gpulp evaluate purchases.csv --bipartite -i l3 -m ndcg@10 -m hit_rate@10
     """
     from gpulp.evaluation import Split, evaluate
-    from gpulp.evaluation.metrics import parse
+    from gpulp.evaluation.metrics import depth, parse
     from gpulp.evaluation.running import DEFAULT_METRICS
 
-    for metric in metrics:
-        parse(metric)
+    if depth(map(parse, metrics or DEFAULT_METRICS)).overall == 0 and plot_kind in ("roc", "pr"):
+        raise click.UsageError(
+            f"--plot-kind {plot_kind} needs a metric over all pairs, such as auc"
+        )
     if plot_kind and not plot:
         raise click.UsageError("--plot-kind needs --plot")
     if test is None and any(value is not None for value in test_settings.values()):
@@ -90,7 +94,7 @@ def command(
     options["test_fraction"] = fractions if len(fractions) > 1 else next(iter(fractions), None)
     data: Any = graph_file.load()
     if test is not None:
-        links = _test_links(test, data, test_settings)
+        links = _test_links(replace(graph_file, path=test, settings=test_settings), data)
         data = Split(data, links, options.pop("negatives"), seed=options.pop("seed"))
         say(data.summary)
     report = evaluate(data, indices, metrics or DEFAULT_METRICS, **options)
@@ -103,10 +107,16 @@ def command(
         save_picture(report.plot(plot_kind), plot)
 
 
-def _test_links(path: str, train: Any, settings: dict[str, Any]) -> Any:
+def _test_links(file: InputFile, train: Any) -> Any:
+    """`file` has the options of the training graph, so that a link is the same thing in both."""
+    from gpulp.graph import Graph
     from gpulp.io.reading import HoldsGraph
 
     try:
-        return load_pairs(path, train, settings, "test")
+        rows = load_pairs(file.path, train, file.settings, "test")
     except HoldsGraph:
-        return InputFile(path, settings, device="cpu").load()
+        return replace(file, time=None, device="cpu", bipartite=train.is_bipartite).load()
+    if file.min_weight is None:
+        return rows
+    kind = {"directed": train.is_directed, "bipartite": train.is_bipartite}
+    return Graph(rows, weight=file.weight, min_weight=file.min_weight, device="cpu", **kind).edges

@@ -1,0 +1,74 @@
+"""The cheap terms whose best pairs make a shortlist."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from gpulp.backends import Array
+from gpulp.backends.ranking import Cut, Entries, best_overall, rounded
+from gpulp.backends.scans import Candidates
+from gpulp.graph import Graph
+from gpulp.learning.direction import Reciprocal
+from gpulp.learning.features import SALTON, degree_product, l3, random_walks
+from gpulp.learning.views import View, Viewed, cover, itself, skeleton
+from gpulp.terms import Overlap, Term
+from gpulp.terms.scan import TermRows
+
+# The cost of a proposer's rows above which it is left out, for three steps and for all pairs.
+MAX_WALK_COST, MAX_DENSE_COST = 6e8, 5e7
+
+
+class Proposer:
+    """A term on a view of a graph. Its methods take and give the ids of the original."""
+
+    def __init__(self, view: View, term: Term, max_cost: float = np.inf) -> None:
+        self._view, self._max_cost = view, max_cost
+        self._scan = TermRows(view.graph.backend, term).scan
+
+    def is_affordable(self, sources: Array) -> bool:
+        return float(self._scan.costs[self._view.sources[sources]].sum()) <= self._max_cost
+
+    def best(self, sources: Array, candidates: Candidates, length: int) -> Entries:
+        """The best entries of all the rows, with source ids as their places."""
+        scan, view = self._scan, self._view
+        sources, candidates = view.sources[sources], view.candidates(candidates)
+        xp, device, parts = scan.xp, scan.device, scan.parts(sources)
+        best, cut = Entries.join(xp, []), Cut(length)
+        for turn in device.blocks(len(parts), 2 * device.workers()):
+            select = partial(scan.best, candidates=candidates, cut=cut)
+            found = device.map(select, [sources[part] for part in parts[turn]])
+            best = best_overall(xp, Entries.join(xp, [best, *found]), length)
+            if len(best.scores) == length:
+                cut = Cut(length, float(rounded(best.scores[-1:])[0]), int(best.places[-1]))
+        return Entries(view.originals[best.places], view.originals[best.targets], best.scores)
+
+    def best_of_each(
+        self, sources: Array, candidates: Candidates, length: int
+    ) -> Iterator[Entries]:
+        scan, view = self._scan, self._view
+        sources, candidates = view.sources[sources], view.candidates(candidates)
+        for part in scan.parts(sources):
+            counts, targets, scores = scan.best_of_each(sources[part], candidates, length)
+            places = scan.xp.arange(part.start, part.stop, dtype=np.int32)
+            yield Entries(scan.xp.repeat(places, counts), view.originals[targets], scores)
+
+
+def proposers(graph: Graph) -> list[Proposer]:
+    """Those that suit the kind of graph. At least one is kept at any cost."""
+    own, plain = itself(graph), skeleton(graph)
+    ra, walk3 = random_walks(plain.graph)
+    # Where walks of three steps follow the graph's direction.
+    across = cover(graph) if graph.is_directed else plain
+    if graph.is_bipartite:
+        found = [Proposer(plain, l3(plain.graph)), Proposer(plain, walk3, MAX_WALK_COST)]
+        if graph.is_weighted:
+            found.append(Proposer(own, l3(graph), MAX_WALK_COST))
+    else:
+        found = [Proposer(plain, term) for term in (ra, Overlap(None, SALTON), Overlap())]
+        found.append(Proposer(across, l3(across.graph), MAX_WALK_COST))
+        if graph.backend.kinds:
+            found.append(Proposer(own, random_walks(graph)[0]))
+    if graph.is_directed:
+        found.append(Proposer(own, Reciprocal(Viewed(plain, 1 + ra))))
+    return [*found, Proposer(across, degree_product(across.graph), MAX_DENSE_COST)]
