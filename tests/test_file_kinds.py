@@ -151,3 +151,30 @@ def test_info_describes_each_kind(run, device):
 )
 def test_errors_name_the_flags(run, arguments, message):
     assert message in run("info", *arguments.split(), g="1,2,5\n2,3,5\n", status=2).err
+
+
+def table(output):
+    return pd.read_csv(io.StringIO(output.out), dtype={"node": str}).to_dict("list")
+
+
+def test_each_side_has_its_own_labels_on_the_command_line(run):
+    graph = ["g.csv", "--bipartite"]
+    files = {"g": "user,item\n1,x\n1,1\n2,1\n2,y\n3,y\n", "p": "item,user\n1,3\nx,3\n"}
+    scores = table(run("score", *graph, "p.csv", "-i", "lp:epsilon=1", **files))
+    assert scores["lp:epsilon=1"] == [1, 0]
+    best = table(run("recommend", *graph, "-i", "l3", "--node", "3", "--among", "1"))
+    assert (best["source"], best["target"], best["score"]) == ([3], [1], [pytest.approx(0.5)])
+    parts = table(run("explain", *graph, "3", "1", "-i", "l3"))
+    assert sorted(zip(parts["side"], parts["node"], strict=True)) == [("left", "2"), ("right", "y")]
+    assert (
+        "not on the graph's left side" in run("explain", *graph, "y", "1", "-i", "l3", status=2).err
+    )
+
+
+def test_the_list_of_indices_says_which_kinds_each_refuses(run):
+    rows = pd.read_csv(io.StringIO(run("indices").out), keep_default_na=False)
+    refused = dict(zip(rows.spec.str.partition(":")[0], rows.not_for, strict=True))
+    assert (refused["cn"], refused["sac"], refused["l3"], refused["pa"]) == ("bipartite",) * 2 + (
+        "",
+    ) * 2
+    assert refused["lnb_cn"] == "weighted directed bipartite"

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from gpulp.graph import Graph
     from gpulp.io.table import FilePairs
 
+# Where a running command keeps the names of the graph's columns, for its files of pairs.
+END_NAMES = "gpulp.end_names"
+
 
 @dataclass(frozen=True)
 class InputFile:
@@ -40,7 +43,7 @@ class InputFile:
         pa.set_cpu_count(choose_device("cpu").workers())  # Arrow has its own threads.
         options = Options(**self.settings, bipartite=self.bipartite)
         with starting_kernels(self.path, may_overlap=self.time is None):
-            graph, notes = read_graph_with_notes(
+            graph, notes, end_names = read_graph_with_notes(
                 self.path,
                 options,
                 weight=self.weighted if self.weight is None else self.weight,
@@ -49,6 +52,9 @@ class InputFile:
                 directed=self.directed,
                 device=self.device,
             )
+        is_named = self.settings["source"] is not None and self.settings["target"] is not None
+        if is_named or graph.is_directed or graph.is_bipartite:  # A pair's order may matter.
+            click.get_current_context().meta.setdefault(END_NAMES, end_names)
         graph = graph.unweighted() if self.weighted is False else graph
         _report(self.path, graph.summary, notes)
         return graph
@@ -61,8 +67,7 @@ def load_pairs(
     from gpulp.io.options import Options
     from gpulp.io.reading import read_pair_file
 
-    given = click.get_current_context().params
-    graph_columns = [name for key in ("graph_source", "graph_target") if (name := given.get(key))]
+    graph_columns = click.get_current_context().meta.get(END_NAMES, [])
     with flags_prefixed(f"{file}-"):
         pairs = read_pair_file(path, graph, Options(**settings or {}), graph_columns)
     _report(path, f"{len(pairs):,} pair{'s' * (len(pairs) != 1)}", pairs.notes)

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from gpulp.errors import InputError
 from gpulp.graph import Graph, arrow, columns
@@ -12,12 +12,19 @@ from gpulp.io.options import Options
 from gpulp.io.table import FilePairs, GraphFile, Table
 
 
-def read_graph_with_notes(path: Any, options: Options, **arguments: Any) -> tuple[Graph, list[str]]:
-    """The graph, and what was made of the file. `arguments` are those of `Graph`."""
+class Reading(NamedTuple):
+    graph: Graph
+    notes: list[str]  # what was made of the file
+    end_names: list[str]  # those of a table's two columns of labels
+
+
+def read_graph_with_notes(path: Any, options: Options, **arguments: Any) -> Reading:
+    """`arguments` are those of `Graph`."""
     source = sources.load(path)
     content = formats.read(source, options)
-    bipartite = options.bipartite
+    bipartite, end_names = options.bipartite, []
     if isinstance(content, Table):
+        end_names = [content.names[end] for end in content.ends]
         bipartite = bipartite or content.is_bipartite
         rows = FilePairs(content, sided=bipartite)
         if not len(rows) and arguments.get("nodes") is None:
@@ -26,7 +33,7 @@ def read_graph_with_notes(path: Any, options: Options, **arguments: Any) -> tupl
         content = GraphFile(Whole(rows, two_way=two_way), rows.notes)
     graph = Graph(content.whole, bipartite=bipartite, **arguments)
     ignored = ["directions ignored"] * (content.has_directions and not graph.is_directed)
-    return graph, source.notes + ignored + content.notes
+    return Reading(graph, source.notes + ignored + content.notes, end_names)
 
 
 class HoldsGraph(InputError):
@@ -38,7 +45,7 @@ def read_pair_file(
 ) -> FilePairs:
     """The rows of a table, with labels of the kind that the graph has.
 
-    Columns with the names that were given for the graph's file are the default here too.
+    Columns with the names of the graph's own two are the default here too.
     """
 
     def is_at(end: int, cell: str) -> bool:

@@ -1,5 +1,7 @@
 """`gpulp explain`."""
 
+from typing import Any
+
 import click
 
 from gpulp.cli.files import InputFile, Output, typed_label
@@ -36,4 +38,15 @@ def command(
     say(f"{index} of {u} and {v}: {table['contribution'].sum():.10g}")
     if plot:
         save_picture(explanations.draw(table, u, v, index), plot)
-    output.write(table)
+    output.write(_with_sides(table) if graph.is_bipartite else table)
+
+
+def _with_sides(table: Any) -> Any:
+    """A column for each part of the nodes' keys. One column cannot hold both integers and text."""
+    keys = table.pop("node").tolist()
+    labels = [label for _, label in keys]
+    if any(isinstance(label, str) for label in labels):
+        labels = list(map(str, labels))
+    table.insert(0, "node", labels)
+    table.insert(0, "side", [side for side, _ in keys])
+    return table
