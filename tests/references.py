@@ -25,6 +25,14 @@ def grid(side):
     return nx.convert_node_labels_to_integers(nx.grid_2d_graph(side, side))
 
 
+def directed(graph, seed=0):
+    """Each edge runs one way, the other way, or both."""
+    arcs, rng = nx.empty_graph(graph, nx.DiGraph), np.random.default_rng(seed)
+    for (u, v), way in zip(graph.edges, rng.integers(3, size=len(graph.edges)), strict=True):
+        arcs.add_edges_from([[(u, v)], [(v, u)], [(u, v), (v, u)]][way])
+    return arcs
+
+
 def dense_eigenvector(graph):
     values, vectors = np.linalg.eigh(nx.to_numpy_array(graph, range(len(graph))))
     top = vectors[:, values > values[-1] - 1e-9]

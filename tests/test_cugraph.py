@@ -92,6 +92,14 @@ def test_it_is_used_for_all_that_it_has(pretend):
     assert stand_in.calls == ["triangles", "betweenness", "eigenvector", "pagerank", "core"]
 
 
+@pytest.mark.parametrize("options", [{"directed": True}, {"weight": [1, 2, 3, 4]}])
+def test_it_never_gets_a_weighted_or_directed_graph(options, pretend):
+    graph = gpulp.Graph([(0, 1), (1, 2), (2, 0), (2, 3)], device=pretend, **options)
+    for name in ("clustering", "eigenvector", "pagerank") if graph.is_weighted else REFERENCES:
+        centrality(graph, name)
+    assert stand_in.calls == []
+
+
 def test_the_check_of_our_kernels_does_not_use_it(pretend):
     assert not any(fault for _, fault in selfcheck.faults(choose_device(pretend)))
     assert stand_in.calls == []

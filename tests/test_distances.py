@@ -8,8 +8,8 @@ import gpulp
 from gpulp.backends import kernel_searches
 from gpulp.backends.searches import Searches
 from gpulp.terms.distance import Distance
-from tests.graphs import build, hubs
-from tests.references import dense_hops, grid
+from tests.graphs import hubs
+from tests.references import dense_hops, directed, grid
 
 GRAPHS = {
     "hubs": hubs(150, seed=2),
@@ -19,6 +19,15 @@ GRAPHS = {
     "long tail": nx.lollipop_graph(66, 170),
     "hubs elsewhere": nx.disjoint_union(nx.complete_graph(70), nx.cycle_graph(41)),
 }
+GRAPHS |= {f"directed {name}": directed(GRAPHS[name]) for name in ("hubs", "scattered", "grid")}
+# The way back along the tail is too long for the hubs' tables, and the way out is missing.
+GRAPHS["directed tail"] = nx.complete_graph(66, nx.DiGraph)
+nx.add_path(GRAPHS["directed tail"], range(235, 64, -1))
+
+
+def build(graph, device="cpu"):
+    options = {"nodes": list(graph), "directed": graph.is_directed(), "device": device}
+    return gpulp.Graph(list(graph.edges), **options)
 
 
 def random_pairs(graph, count):
@@ -54,6 +63,23 @@ def test_sweeps(shape, backend, monkeypatch):
         check(graph, ours, random_pairs(graph, count))
 
 
+def test_sweeps_run_backwards_from_a_shared_target(backend, monkeypatch):
+    monkeypatch.setattr(kernel_searches.KernelSearches, "distances", Searches.distances)
+    graph = GRAPHS["directed grid"]
+    ours = build(graph, backend)
+    monkeypatch.setattr(ours.backend.searches, "hops_to", refuse)
+    check(graph, ours, random_pairs(graph, 200) % [len(graph), 3])
+
+
+def test_a_users_index_cannot_ignore_weights():
+    class Hops(gpulp.Index, names=()):
+        def formula(self, graph):
+            return 2 * Distance()
+
+    with pytest.raises(gpulp.InputError, match="no meaning on a weighted graph"):
+        gpulp.score(gpulp.Graph([(0, 1), (1, 2)], weight=[2, 3]), [(0, 2)], Hops())
+
+
 def test_many_far_pairs_share_their_searches(monkeypatch):
     graph = grid(40)
     ours, met = build(graph), []
@@ -65,7 +91,7 @@ def test_many_far_pairs_share_their_searches(monkeypatch):
     assert len(met) == kernel_searches.TRIAL_PAIRS
 
 
-@pytest.mark.parametrize("shape", ["hubs", "scattered", "long tail"])
+@pytest.mark.parametrize("shape", ["hubs", "scattered", "long tail", "directed hubs"])
 def test_rows(shape, backend):
     graph, ours = GRAPHS[shape], build(GRAPHS[shape], backend)
     device = ours.labels.device

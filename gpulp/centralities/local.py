@@ -2,39 +2,82 @@
 
 from dataclasses import dataclass
 
-from gpulp.backends import Array
-from gpulp.backends.normaliser import ratio
+from gpulp.backends import Array, Backend
+from gpulp.backends.normaliser import Similarity, ratio
 from gpulp.centralities.base import Centrality
 from gpulp.graph import Graph
 
 
 @dataclass(frozen=True)
-class Degree(Centrality):
-    """The share of the other nodes that a node is linked to."""
+class Degree(Centrality, names=("degree", "strength")):
+    """The edges at a node, in plus out, or the sum of their weights, over the number of others."""
 
     def compute(self, graph: Graph) -> Array:
         if graph.n_nodes == 1:
             return graph.xp.ones(1)
-        return graph.backend.degrees / (graph.n_nodes - 1)
+        return graph.backend.strengths / (graph.n_nodes - 1)
 
 
 @dataclass(frozen=True)
 class Clustering(Centrality):
-    """The share of pairs of a node's neighbours that are linked."""
+    """The share of pairs of a node's neighbours that are linked.
+
+    With weights, a triangle counts as the geometric mean of its edges over the graph's largest
+    weight. With direction, it is the share of all possible triangles of edges in any direction.
+    """
+
+    undefined_for = ("bipartite",)
 
     def compute(self, graph: Graph) -> Array:
-        degrees = graph.backend.degrees
-        return ratio(graph.xp, 2 * triangles(graph), degrees * (degrees - 1))
+        backend = _with_cube_roots(graph.backend)
+        possible = backend.degrees * (backend.degrees - 1)
+        if backend.is_directed:
+            u, v = backend.edges()
+            mutual = backend.device.count(u[backend.linked(v, u)], graph.n_nodes)
+            return ratio(graph.xp, _directed_triangles(backend, u, v), possible - 2 * mutual)
+        closed = _weighted_triangles(backend) if backend.is_weighted else triangles(graph)
+        return ratio(graph.xp, 2 * closed, possible)
 
 
 @dataclass(frozen=True)
 class Core(Centrality):
-    """The largest k for which a node is in a subgraph where every node has k neighbours."""
+    """The largest k for which a node is in a subgraph where every node has k edges, in plus out."""
+
+    undefined_for = ("weighted",)
 
     def compute(self, graph: Graph) -> Array:
         return graph.backend.searches.cores()
 
 
 def triangles(graph: Graph) -> Array:
-    """The number of triangles at each node, by rank."""
+    """The number of triangles at each node of an undirected graph, by rank."""
     return graph.cached("triangles", graph.backend.searches.triangles)
+
+
+def _with_cube_roots(backend: Backend) -> Backend:
+    """The graph whose weights multiply to a triangle's geometric mean over the largest weight."""
+    if backend.weights is None or not backend.n_edges:
+        return backend
+    largest, links = backend.weights.max(), backend.links
+    outgoing, incoming = (
+        None if weights is None else (weights / largest) ** (1 / 3)
+        for weights in (links.weights, links.incoming_weights)
+    )
+    links = links._replace(weights=outgoing, incoming_weights=incoming)
+    return type(backend)(backend.device, links)
+
+
+def _weighted_triangles(backend: Backend) -> Array:
+    """For each node, the sum over its triangles of the product of their edges."""
+    (u, v), count = backend.edges(), backend.device.count
+    closed = backend.overlaps([Similarity()])(u, v)[:, 0] * backend.edge_weights()
+    return (count(u, backend.n_nodes, closed) + count(v, backend.n_nodes, closed)) / 2
+
+
+def _directed_triangles(backend: Backend, u: Array, v: Array) -> Array:
+    """The same with direction. A triangle is a cycle, or a path with a shortcut past its middle."""
+    paths, successors = (backend.overlaps([Similarity(via=via)]) for via in ("paths", "successors"))
+    shortcuts, cycles, middles = paths(u, v)[:, 0], paths(v, u)[:, 0], successors(u, v)[:, 0]
+    count, weights = backend.device.count, backend.entry_weights
+    at_tails = count(u, backend.n_nodes, (shortcuts + cycles) * weights)
+    return at_tails + count(v, backend.n_nodes, (shortcuts + middles) * weights)
