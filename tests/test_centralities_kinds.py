@@ -110,7 +110,7 @@ def test_random_directed_graphs(seed):
 
 
 def test_more_sources_than_one_sweep_under_a_tiny_budget():
-    graph = directed(nx.gnm_random_graph(640, 800, seed=1))
+    graph = directed(nx.gnm_random_graph(800, 950, seed=1))
     for memory in (None, "30KiB"):
         with gpulp.config_context(memory=memory):
             check(graph, build(graph), HOP_COUNTING)
@@ -120,9 +120,31 @@ def test_more_sources_than_one_sweep_under_a_tiny_budget():
 def test_published_graphs(name, kind):
     table = pd.read_csv(data_file(f"graphs/{name}.full.tsv.gz"), sep="\t")
     if kind is nx.DiGraph:  # NetworkX takes minutes on the whole of it.
-        table = table[table.max(axis=1) < 1500]
+        table = table[table.max(axis=1) < 700]
     graph = nx.from_pandas_edgelist(table, edge_attr="weight" in table or None, create_using=kind)
     check(graph, build(graph), references=BY_NETWORKX | {"eigenvector": CONVERGED})
+
+
+@pytest.mark.parametrize("name", ["clustering", "pagerank", "closeness:samples=600"])
+def test_a_large_directed_graph_repeats_exactly_and_agrees_with_the_expressions(name):
+    edges, results = np.random.default_rng(0).integers([2200, 2000], size=(140_000, 2)), []
+    for options in ({"threads": 1}, {"threads": 3}, {"kernels": False}):
+        with gpulp.config_context(**options):
+            results.append(centrality(gpulp.Graph(edges, directed=True, device="cpu"), name))
+    assert results[0].equals(results[1])
+    np.testing.assert_allclose(results[0], results[2], rtol=1e-9)
+
+
+@pytest.mark.parametrize("closed", [False, True])
+def test_pagerank_along_a_long_chain(closed):
+    graph = nx.path_graph(2000, nx.DiGraph)
+    graph.add_edges_from([(1999, 0), (5, 1000)] * closed)
+    check(
+        graph,
+        build(graph),
+        ["pagerank"],
+        {"pagerank": functools.partial(nx.pagerank, tol=1e-17, max_iter=999)},
+    )
 
 
 @pytest.mark.parametrize("graph", [GRAPHS["hubs"], DIRECTED["hubs"]])

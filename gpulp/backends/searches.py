@@ -2,7 +2,7 @@
 
 As in `Backend`, they are the reference that each device's kernels replace, and ids are by rank.
 `hop_sums` and `dependencies` are sums over their sources, so the sources can be shared out freely.
-A search follows the edges' direction, and takes no notice of weights.
+A search follows the edges' direction, and counts hops whatever their weights.
 """
 
 import threading
@@ -14,7 +14,7 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array
 from gpulp.backends.by_source import values_by_source
-from gpulp.backends.normaliser import ratio
+from gpulp.backends.normaliser import Similarity, ratio
 
 if TYPE_CHECKING:
     from gpulp.backends.backend import Backend
@@ -169,6 +169,19 @@ class Searches:
     def triangles(self) -> Array:
         """How many triangles each node is in. The graph must be undirected."""
         return self.backend.unweighted.triangles()
+
+    def directed_triangles(self) -> tuple[Array, Array]:
+        """For each node, the products of its triangles' weights, summed; and its two-way links.
+
+        A triangle is a cycle, or a path with a shortcut past its middle.
+        """
+        backend, (u, v) = self.backend, self.backend.edges()
+        paths, shared = (backend.overlaps([Similarity(via=via)]) for via in ("paths", "successors"))
+        shortcuts, cycles, middles = paths(u, v)[:, 0], paths(v, u)[:, 0], shared(u, v)[:, 0]
+        count, weights = self.device.count, backend.entry_weights
+        closed = count(u, self.n_nodes, (shortcuts + cycles) * weights)
+        closed += count(v, self.n_nodes, (shortcuts + middles) * weights)
+        return closed, count(u[backend.linked(v, u)], self.n_nodes)
 
     def eigenvector_guess(self) -> Array:
         """Where the search for the leading eigenvector starts. It is positive on its support."""

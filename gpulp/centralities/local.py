@@ -32,9 +32,8 @@ class Clustering(Centrality):
         backend = _with_cube_roots(graph.backend)
         possible = backend.degrees * (backend.degrees - 1)
         if backend.is_directed:
-            u, v = backend.edges()
-            mutual = backend.device.count(u[backend.linked(v, u)], graph.n_nodes)
-            return ratio(graph.xp, _directed_triangles(backend, u, v), possible - 2 * mutual)
+            closed, mutual = backend.searches.directed_triangles()
+            return ratio(graph.xp, closed, possible - 2 * mutual)
         closed = _weighted_triangles(backend) if backend.is_weighted else triangles(graph)
         return ratio(graph.xp, 2 * closed, possible)
 
@@ -72,12 +71,3 @@ def _weighted_triangles(backend: Backend) -> Array:
     (u, v), count = backend.edges(), backend.device.count
     closed = backend.overlaps([Similarity()])(u, v)[:, 0] * backend.edge_weights()
     return (count(u, backend.n_nodes, closed) + count(v, backend.n_nodes, closed)) / 2
-
-
-def _directed_triangles(backend: Backend, u: Array, v: Array) -> Array:
-    """The same with direction. A triangle is a cycle, or a path with a shortcut past its middle."""
-    paths, successors = (backend.overlaps([Similarity(via=via)]) for via in ("paths", "successors"))
-    shortcuts, cycles, middles = paths(u, v)[:, 0], paths(v, u)[:, 0], successors(u, v)[:, 0]
-    count, weights = backend.device.count, backend.entry_weights
-    at_tails = count(u, backend.n_nodes, (shortcuts + cycles) * weights)
-    return at_tails + count(v, backend.n_nodes, (shortcuts + middles) * weights)

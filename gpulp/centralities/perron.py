@@ -18,12 +18,12 @@ Matrix: TypeAlias = Any
 # The relative error of an eigenvalue, and how close two must be to count as equal.
 TOLERANCE = 1e-12
 TIE = 1e-11
-POWER_STEPS, STEPS_PER_CHECK = 240, 8
+POWER_STEPS, STEPS_PER_CHECK = 96, 8
 # The share of a vector that stays in place at each step, which keeps it from going round a cycle.
 STAYING = 0.2
 # Entries are held above this, so that their ratios exist.
 FLOOR = 1e-250
-ARNOLDI_ROUNDS, ARNOLDI_RESTARTS = 3, 50
+ARNOLDI_ROUNDS, ARNOLDI_RESTARTS = 3, 200
 MAX_FACTORISATIONS = 1000
 # The most that one of them may scale an entry by, so that the ratio of two entries is a float.
 MAX_GROWTH = 1e150
@@ -100,7 +100,7 @@ def _converged(block: Matrix, vector: np.ndarray) -> tuple[np.ndarray, float]:
     for _ in range(0 if _has_cheap_factors(block) else ARNOLDI_ROUNDS):
         try:
             ritz = sp.linalg.eigs(
-                _scaled(block, vector), 1, which="LR", v0=ones, ncv=40, maxiter=ARNOLDI_RESTARTS
+                _scaled(block, vector), 1, which="LR", v0=ones, maxiter=ARNOLDI_RESTARTS
             )[1][:, 0]
         except sp.linalg.ArpackError:
             break
@@ -158,6 +158,8 @@ def _factors(matrix: Matrix, shift: float) -> Any:
 def _has_cheap_factors(matrix: Matrix) -> bool:
     """Judged by the band that the matrix fits in."""
     pattern = (matrix + matrix.T + sp.eye_array(matrix.shape[0])).tocsr()
+    if float(np.diff(pattern.indptr).max()) ** 3 / 24 > CHEAP_FACTORS:
+        return False  # A hub alone makes it that wide, and ordering a hub's row is quadratic.
     places = np.argsort(sp.csgraph.reverse_cuthill_mckee(pattern, symmetric_mode=True))
     widths = places - np.minimum.reduceat(places[pattern.indices], pattern.indptr[:-1])
     return bool(np.square(widths, dtype=np.float64).sum() <= CHEAP_FACTORS)

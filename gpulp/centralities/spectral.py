@@ -1,8 +1,9 @@
 """Centralities that are found by iterating with the adjacency matrix."""
 
+import contextlib
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,8 @@ DAMPING = 0.85
 PAGERANK_TOLERANCE = 1e-10
 # Conjugate gradients lose digits where strengths are further apart than this.
 MAX_STRENGTH_RATIO = 1e8
+# How far BiCGSTAB's uneven residual may fall behind that of power steps.
+SLACK = 100
 # The residual at which the leading eigenvector is accepted, relative to its eigenvalue.
 EIGENVECTOR_TOLERANCE = 1e-13
 # Components whose largest eigenvalues are this close, relatively, share the top eigenspace.
@@ -72,7 +75,9 @@ class PageRank(Centrality, names=("pagerank",)):
         is_lopsided = backend.is_weighted and bool(
             backend.row_sums.max() * shares.max() > MAX_STRENGTH_RATIO
         )
-        method = _by_power_steps if backend.is_directed or is_lopsided else _by_conjugate_gradients
+        method = (
+            _without_symmetry if backend.is_directed or is_lopsided else _by_conjugate_gradients
+        )
         with _Convergence("pagerank", PAGERANK_TOLERANCE) as convergence:
             return method(backend, shares, convergence)
 
@@ -116,8 +121,11 @@ def _by_conjugate_gradients(backend: Backend, shares: Array, convergence: "_Conv
     return ranks
 
 
-def _by_power_steps(backend: Backend, shares: Array, convergence: "_Convergence") -> Array:
-    """PageRank by stepping its change, which unlike the ranks has no floor of rounding noise."""
+def _without_symmetry(backend: Backend, shares: Array, convergence: "_Convergence") -> Array:
+    """PageRank by BiCGSTAB while that keeps ahead of power steps, and then by those.
+
+    Both update the residual, which unlike one that is computed anew has no floor of rounding noise.
+    """
     n_nodes, shares = backend.n_nodes, DAMPING * shares
 
     def stepped(values: Array, total: float) -> Array:
@@ -126,13 +134,47 @@ def _by_power_steps(backend: Backend, shares: Array, convergence: "_Convergence"
         following += (total - following.sum()) / n_nodes
         return following
 
+    def error(residual: Array) -> float:
+        """An error in the jumps from nodes without edges counts as much again as the residual."""
+        return 2 * float(abs(residual).max()) * n_nodes / (1 - DAMPING)
+
     ranks = backend.xp.full(n_nodes, 1 / n_nodes)
-    change = stepped(ranks, 1.0) - ranks
-    # An error in the jumps of nodes without edges counts as much again as the residual.
-    while not convergence.is_reached(2 * float(abs(change).max()) * n_nodes / (1 - DAMPING)):
-        ranks += change
-        change = stepped(change, 0.0)
+    residual = stepped(ranks, 1.0) - ranks
+    least = first = error(residual)
+    for number, (better, rest) in enumerate(
+        _bicgstab(lambda x: x - stepped(x, 0.0), ranks, residual)
+    ):
+        if (found := error(rest)) < least:
+            ranks, residual, least = better, rest, found
+        is_on_course = found <= SLACK * first * DAMPING ** (2 * number)
+        if convergence.is_reached(least) or not is_on_course:
+            break
+    while not convergence.is_reached(error(residual)):
+        ranks += residual
+        residual = stepped(residual, 0.0)
     return ranks
+
+
+def _bicgstab(
+    system: Callable[[Array], Array], solution: Array, residual: Array
+) -> Iterator[tuple[Array, Array]]:
+    """Each solution and its residual, until the method breaks down."""
+    shadow = direction = residual
+    size = _dot(shadow, residual)
+    with contextlib.suppress(ZeroDivisionError):
+        while True:
+            image = system(direction)
+            step = size / _dot(shadow, image)
+            halfway = residual - step * image
+            turned = system(halfway)
+            turn = _dot(turned, halfway) / _dot(turned, turned)
+            solution, residual = (
+                solution + step * direction + turn * halfway,
+                halfway - turn * turned,
+            )
+            yield solution, residual
+            size, earlier = _dot(shadow, residual), size
+            direction = residual + size / earlier * step / turn * (direction - turn * image)
 
 
 class _Convergence(Progress):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.cpu import brandes, meetings, structure, sweeps, threads
+from gpulp.backends.cpu import brandes, meetings, structure, sweeps, threads, triangles
 from gpulp.backends.cpu.jit import Rows
 from gpulp.backends.cpu.lanes import FLOATS
 from gpulp.backends.cpu.sweeps import NARROW, WIDE
@@ -22,15 +22,19 @@ if TYPE_CHECKING:
 # groups of sources search. Nothing here depends on the threads, so neither does the sum's rounding.
 TASKS = 256
 TASK_ENTRIES = (1 << 14, 1 << 21)
+# Each task of triangles fills a whole node array, which more of them would not repay.
+TRIANGLE_TASKS = 32
 
 
 class CpuSearches(KernelSearches):
+    backend: "CpuBackend"
     sweep_width = WIDE
     task_steps = 1 << 22
 
     def __init__(self, backend: "CpuBackend") -> None:
         super().__init__(backend)
-        self.rows, self.incoming, n_nodes = backend.rows, backend.reversed.rows, backend.n_nodes
+        hops, n_nodes = backend.unweighted, backend.n_nodes
+        self.rows, self.incoming = hops.rows, hops.reversed.rows
         self._both_ways = (self.rows, self.incoming)[: 1 + backend.is_directed]
         self._meeting_spaces = threads.Workspaces(lambda: meetings.Space.of(n_nodes))
 
@@ -45,8 +49,37 @@ class CpuSearches(KernelSearches):
     def cores(self) -> Array:
         return structure.cores(self._both_ways)
 
+    def directed_triangles(self) -> tuple[Array, Array]:
+        lower, mutual = triangles.lower_half(self.backend.rows, self.backend.reversed.rows)
+        n_tasks = int(np.clip(self.backend.n_edges // TASK_ENTRIES[0] // 4, 1, TRIANGLE_TASKS))
+        closed = self._in_tasks(
+            lambda *work: triangles.add_triangles(lower, *work),
+            np.array_split(np.arange(self.n_nodes, dtype=np.uint32), n_tasks),
+            lambda: np.zeros(self.n_nodes),
+            16 * self.n_nodes,
+            (self.n_nodes,),
+            "clustering",
+        )
+        return closed, mutual
+
     def arranged(self, sources: Array) -> Array:
-        return structure.nearby_order(self.incoming, sources, WIDE)
+        return np.concatenate(self._alike(sources))
+
+    def _alike(self, sources: Array) -> list[Array]:
+        """The sources in nearby order, with direction apart by whether they reach the centre.
+
+        Those that do reach nearly the same nodes. One that does not keeps all those unfinished.
+        """
+        if not self.backend.is_directed or len(sources) <= NARROW:
+            return [structure.nearby_order(self.incoming, sources, WIDE)]
+        central = self._reaches_centre[sources]
+        parts = sources[central], sources[~central]
+        return [structure.nearby_order(self.incoming, part, WIDE) for part in parts if len(part)]
+
+    @cached_property
+    def _reaches_centre(self) -> Array:
+        paths_through = self.backend.row_lengths * self.backend.reversed.row_lengths
+        return structure.reached_from(self.incoming, int(paths_through.argmax()))
 
     def source_blocks(self, n_sources: int) -> list[slice]:
         return self.device.blocks(n_sources, WIDE)
@@ -78,10 +111,10 @@ class CpuSearches(KernelSearches):
         return sweeps.hops_to(self.layout, sources, numbers, targets, space)
 
     def swept(self, sources: Array, inverse: bool, counting: bool) -> Array:
-        layout, sources = self.layout, self.arranged(sources)
+        layout, entries = self.layout, self.component_sums(self.backend.row_lengths)
         return self._in_tasks(
             lambda *work: sweeps.add_hops(layout, inverse, *work),
-            self._shares(sources, self.component_sums(self.backend.row_lengths)[sources], WIDE),
+            [s for part in self._alike(sources) for s in self._shares(part, entries[part], WIDE)],
             lambda: sweeps.Space.of(self.n_nodes, WIDE),
             sweeps.Space.bytes_for(self.n_nodes, WIDE),
             (1 + counting, self.n_nodes),

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.cpu.jit import Rows, degree, inlined, kernel, prefetch, row
+from gpulp.backends.cpu.jit import Rows, degree, inlined, kernel, prefetch, row, span
 
 # How far `nearby_order` looks to fill a group, in steps for each of its members.
 STEPS_PER_MEMBER = 64
@@ -43,6 +43,25 @@ def _join_ends(both_ways: BothWays, roots: Array) -> None:
                     own = min(own, other)
     for node in range(len(roots)):
         roots[node] = roots[roots[node]]
+
+
+def reached_from(rows: Rows, start: int) -> Array:
+    reached = np.zeros(len(rows.indptr) - 1, bool)
+    reached[start] = True
+    _flood(rows, reached, np.full(len(reached) + 1, start, np.uint32))
+    return reached
+
+
+@kernel
+def _flood(rows: Rows, reached: Array, queue: Array) -> None:
+    head, tail = 0, 1
+    while head < tail:
+        prefetch(rows.indices, rows.indptr[queue[min(head + 6, tail - 1)]])
+        for other in row(rows, queue[head]):
+            queue[np.uint64(tail)] = other
+            tail += 1 - reached[other]
+            reached[other] = True
+        head += 1
 
 
 def cores(both_ways: BothWays) -> Array:
@@ -158,10 +177,13 @@ def _grow_groups(
         while head == 0 or (head < tail and count > before and count % width and steps < limit):
             steps += degree(rows, queue[head])
             for node in row(rows, queue[head]):
-                if seeds[node] != seed:
+                if seeds[node] < seed:
                     queue[tail], seeds[node] = node, seed
                     tail += 1
                     if waiting[node] and (head == 0 or count % width):
                         order[count], waiting[node] = node, False
                         count += 1
             head += 1
+        if head == tail and count % width:  # No source is left up there, so no later seed looks.
+            for node in span(queue, 0, tail):
+                seeds[node] = len(waiting)
