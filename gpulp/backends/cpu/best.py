@@ -120,10 +120,12 @@ def _offer_row(job: Job, source: int, base: int, space: Space, leaders: Leaders)
         prefetch(legs.second.indices, legs.second.indptr[z])
         gain += max(path_value(share_of(legs.weight[z], legs.minima, edges, i), job.peaks, z), 0.0)
         paths += degree(legs.second, z) * (legs.weight[z] != 0)
-        i = opaque(i + 1)
+        sums[z], i = NEIGHBOUR, opaque(i + 1)
         space.gains[np.uint64(i)], space.paths[np.uint64(i)] = gain, paths
-    if gain and (job.per_source or clears_bar(leaders, ceiling(job, source, gain), base)):
+    if not job.marked:
+        set_cells(sums, inner, UNTOUCHED)
         set_cells(sums, row(legs.edges, source), NEIGHBOUR)
+    if gain and (job.per_source or clears_bar(leaders, ceiling(job, source, gain), base)):
         _set_others(job, source, sums, BARRED)
         left, count = _add_short_rows(job, source, base, space, leaders)
         if left:
@@ -132,7 +134,7 @@ def _offer_row(job: Job, source: int, base: int, space: Space, leaders: Leaders)
             _offer_sums(job, source, base, span(space.touched, 0, count), sums, leaders)
             set_cells(sums, span(space.touched, 0, count), UNTOUCHED)
         _set_others(job, source, sums, UNTOUCHED)
-        set_cells(sums, row(legs.edges, source), UNTOUCHED)
+    set_cells(sums, row(legs.edges, source), UNTOUCHED)
 
 
 @inlined

@@ -64,8 +64,8 @@ class Space(NamedTuple):
 
     spread: Array  # the source's row of M, times `near.scale`
     class_totals: Array  # its sum over each class's members
-    linked: Array  # 1 + the place of each of the source's neighbours in its row
-    similar: Array  # by that number, what `spread` held before the edge was added
+    linked: Array  # 1 for the source's neighbours
+    similar: Array  # with weights, what `spread` held at those before their edges were added
     source_columns: Array
     sums: Array  # a row of A·W·A in the making
     target_columns: Array
@@ -97,8 +97,8 @@ def prepare(route: "Route[CpuBackend]") -> Way:
         return Space(
             spread=np.zeros(width),
             class_totals=np.zeros(width - n_nodes),
-            linked=np.zeros(n_nodes, np.uint32),
-            similar=np.zeros(1 + int(graph.degrees[:1].sum())),
+            linked=np.zeros(n_nodes, np.uint8),
+            similar=np.empty(n_nodes if graph.is_weighted else 0),
             source_columns=np.empty(width + 1, np.uint32),
             sums=untouched_cells(width),
             target_columns=np.empty(0 if factors else width + 1, np.uint32),
@@ -127,9 +127,11 @@ def _score(job: Job, grouped: Array, space: Space, out: Array) -> None:
             total, edges = 0.0, row_values(incoming, target)
             for k, z in enumerate(row(incoming, target)):
                 prefetch(onward.indices, onward.indptr[z])
-                number = space.linked[z]
-                similar = space.similar[number] + _spread_at(graph, space, z) * (number == 0)
-                total += similar / job.near.scale[z] * value_at(edges, k)
+                if is_given(edges):  # Subtracting a heavy edge would leave too few digits.
+                    similar = space.similar[z] if space.linked[z] else space.spread[z]
+                    total += similar / job.near.scale[z] * value_at(edges, k)
+                else:
+                    total += _spread_at(graph, space, z) / job.near.scale[z] - space.linked[z]
             if job.factors:
                 total += _walk(job, source, target, space) * job.far.scale[target]
             else:
@@ -141,6 +143,8 @@ def _score(job: Job, grouped: Array, space: Space, out: Array) -> None:
 
 @inlined
 def _spread_at(graph: Folded, space: Space, node: int) -> float:
+    if is_given(graph.rows.values):
+        return space.spread[node]
     return space.spread[node] + space.spread[graph.classes[node]]
 
 
@@ -199,8 +203,9 @@ def _spread(job: Job, source: int, space: Space) -> int:
     set_cells(sums, span(columns, 0, n_classes), UNTOUCHED)
     edges = row_values(job.near.edges, source)
     for k, y in enumerate(row(job.near.edges, source)):
-        space.linked[y], space.similar[k + 1] = k + 1, _spread_at(graph, space, y)
-        edge = scale[y] * value_at(edges, k)
+        if is_given(edges):
+            space.similar[y] = spread[y]
+        edge, space.linked[y] = scale[y] * value_at(edges, k), 1
         spread[y] += edge
         totals[graph.classes[y] - n_nodes] += edge
     return count

@@ -7,7 +7,7 @@ import numpy as np
 from gpulp.backends.adjacency import Array
 from gpulp.backends.cpu.folding import Folded, fold, folded_row
 from gpulp.backends.cpu.grouping import PLACE, SOURCE, TARGET, group_end
-from gpulp.backends.cpu.jit import Rows, kernel, prefetch, row, row_values, value_at
+from gpulp.backends.cpu.jit import Rows, is_given, kernel, prefetch, row, row_values, value_at
 from gpulp.backends.cpu.spreading import Way
 from gpulp.backends.routes import Route
 
@@ -53,7 +53,8 @@ def _score(
             target, total = grouped[i, TARGET], 0.0
             edges = row_values(incoming, target)
             for k, y in enumerate(row(incoming, target)):
-                total += weight[y] * value_at(edges, k) * (reached[y] + reached[classes[y]])
+                by_hubs = 0.0 if is_given(edges) else reached[classes[y]]
+                total += weight[y] * value_at(edges, k) * (reached[y] + by_hubs)
             direct = reached[target] + reached[classes[target]]
             out[grouped[i, PLACE]] = two * direct + three * total
         if steps * 8 > len(reached):
