@@ -40,6 +40,7 @@ def network(kind, write, **attributes):
         ("Source,Target,Type,Weight\n2,1,Directed,2.5\n2,3,Undirected,1\n", ARCS | {(3, 2): 1}),
         ("% asym posweighted\n2 1 2.5 99\n2 3 1 99\n", ARCS),
         ("% sym posweighted\n% 2 3 3\n2 1 2.5\n2 3 1\n", BOTH_WAYS),
+        ("% sym posweighted\n2 1 2.5\n1 2 2.5\n2 3 1\n3 2 1\n", BOTH_WAYS),
         (MARKET + "real general\n3 3 2\n2 1 2.5\n2 3 1\n", ARCS),
         (MARKET + "real symmetric\n3 3 2\n2 1 2.5\n3 2 1\n", BOTH_WAYS),
         ("*Vertices 3\n*Arcs\n2 1 2.5 c Red\n*Edges\n2 3 c Blue\n", ARCS | {(3, 2): 1}),

@@ -164,6 +164,7 @@ def test_weights_are_used_only_when_asked_for_and_can_serve_just_to_drop_edges()
         "4 nodes, 1 edge, on cpu; 1 repeated edge added up; 1 row of weight 0 dropped; "
         "1 edge below the minimum weight dropped"
     )
+    assert Graph(P3, weight=np.float32([0.6, 0.7]), min_weight=0.7).n_edges == 1
     assert Graph(P3, weight=[1e-200, 1], min_weight=1e-9).n_edges == 1
 
 

@@ -58,7 +58,9 @@ def from_input(edges: Any, source: Hashable, target: Hashable, options: Options)
             f"already; {'leave out directed=True' if options.directed else 'pass directed=False'}"
         )
     pairs, has_weights = whole.edges, options.weight is not None or options.min_weight is not None
-    weights = row_weights(pairs, options.weight) if has_weights else None
+    weights, floor = None, None
+    if has_weights:
+        weights, floor = row_weights(pairs, options.weight, options.min_weight)
     times = None if options.time is None else row_times(pairs, options.time)
     stays = options.device == "auto" and pairs.home.xp is not np
     device = pairs.home if stays else choose_device(options.device, len(pairs))
@@ -68,7 +70,7 @@ def from_input(edges: Any, source: Hashable, target: Hashable, options: Options)
         rows = Edges(u, v, len(labels.ids), weights, directed)
         if directed and np.any(whole.two_way):
             rows, times = _with_reverses(device, rows, times, whole.two_way)
-        contents = from_rows(labels, rows, times, options.min_weight, options.weight is not None)
+        contents = from_rows(labels, rows, times, floor, options.weight is not None)
     if whole.mirrored and not has_weights:
         return contents._replace(tidying=contents.tidying._replace(repeats=0))
     return contents
@@ -120,9 +122,13 @@ def _positions(device: Device, whole: Whole, options: Options) -> tuple[Labels, 
 def _with_reverses(
     device: Device, rows: Edges, times: np.ndarray | None, two_way: Any
 ) -> tuple[Edges, np.ndarray | None]:
-    """Give each of the rows that stand for both directions its reverse."""
+    """Give each of the rows that stand for both directions its reverse, unless all have theirs."""
     count, join = len(rows.u), device.xp.concatenate
     again = np.flatnonzero(device.download(rows.u != rows.v) & two_way)
+    if rows.weights is not None:
+        again = again[device.download(rows.weights > 0)[again]]
+        if device.merge(rows.where(device.upload(again))._replace(directed=False)).mirrored:
+            return rows, times
     taken = np.concatenate([np.arange(count), again])
     both = rows.where(device.upload(taken))
     u, v = join([rows.u, both.v[count:]]), join([rows.v, both.u[count:]])

@@ -15,8 +15,11 @@ from gpulp.graph.pairs import Pairs
 SMALLEST_WEIGHT, LARGEST_WEIGHT = 1e-30, 1e30
 
 
-def row_weights(rows: Pairs, weight: Any) -> Array:
-    """A float64 for each row, on the host or a GPU. None and True ask for the rows' own."""
+def row_weights(rows: Pairs, weight: Any, min_weight: float | None) -> tuple[Array, float | None]:
+    """A float64 for each row, on the host or a GPU, and `min_weight` at the precision they had.
+
+    A `weight` of None or True asks for the rows' own.
+    """
     if weight is None or weight is True:
         weight = rows.own_weights("weight=True" if weight else "min_weight=")
     given = _as_array_or_list(rows.values_for(weight, "weight"))
@@ -25,12 +28,20 @@ def row_weights(rows: Pairs, weight: Any) -> Array:
         numbers = _parsed(given) if isinstance(given, list) else given
         weights = device.xp.ascontiguousarray(numbers, np.float64)
         if not len(weights) or 0 <= float(weights.min()) <= float(weights.max()) < np.inf:
-            return weights
+            return weights, _rounded_like(numbers, min_weight)
         row = int((~((weights >= 0) & (weights < np.inf))).argmax())
         raise InputError(
             f"{rows.place(row, 'edges')}: {_fault(columns.label_at(given, row))}; give every edge "
             "a finite number from 0 up, where 0 means no edge"
         )
+
+
+def _rounded_like(numbers: Array, limit: float | None) -> float | None:
+    """0.7 in float32 is below 0.7, and is not meant to be."""
+    if limit is None or numbers.dtype.kind != "f":
+        return limit
+    with np.errstate(over="ignore"):
+        return float(numbers.dtype.type(limit))
 
 
 def _as_array_or_list(values: Any) -> Any:
