@@ -182,11 +182,19 @@ def test_a_weighted_cycle_has_the_geometric_mean_as_its_radius(n, uneven):
 @pytest.mark.parametrize("bridges", [[(0, 30)], [(0, 30), (31, 1)]])
 def test_two_parts_whose_eigenvalues_nearly_tie(bridges, cheap_factors, monkeypatch):
     monkeypatch.setattr(perron, "CHEAP_FACTORS", cheap_factors)
+    monkeypatch.setattr(perron, "SMALL_BLOCK", 8)
     graph, part = nx.DiGraph(), nx.gnm_random_graph(30, 200, seed=1, directed=True)
     graph.add_edges_from(part.edges, weight=1.0)
     graph.add_edges_from(((u + 30, v + 30) for u, v in part.edges), weight=0.999)
     graph.add_edges_from(bridges, weight=0.1)
     check(graph, build(graph), ["eigenvector"])
+
+
+def test_equal_cycles_share_the_eigenvector_by_the_nodes_that_drain_into_them():
+    edges = [*ring([0, 1]), *ring([2, 3, 4]), *nx.utils.pairwise(range(400, 3, -1))]
+    found = centrality(gpulp.Graph(edges, directed=True), "eigenvector").to_numpy()
+    shares = np.array([1, 1, *[399 / 3] * 3, *[0] * 396])
+    np.testing.assert_allclose(found, shares / np.linalg.norm(shares), rtol=1e-10)
 
 
 def test_an_eigenvector_past_the_largest_float_is_refused():

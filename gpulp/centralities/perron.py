@@ -29,6 +29,8 @@ MAX_FACTORISATIONS = 1000
 MAX_GROWTH = 1e150
 # A factorisation with fewer operations is preferred to a Krylov method.
 CHEAP_FACTORS = 1e9
+# So is one of a matrix whose strong components are no larger.
+SMALL_BLOCK = 256
 
 
 class Estimate(NamedTuple):
@@ -69,6 +71,12 @@ def solve(matrix: Matrix, shift: float, given: np.ndarray) -> np.ndarray:
         total += term
         if step % STEPS_PER_CHECK == 0 and (term <= 1e-16 * total).all():
             return total
+    labels = sp.csgraph.connected_components(matrix, connection="strong")[1]
+    if np.bincount(labels).max() <= SMALL_BLOCK:
+        # SciPy numbers strong components along the edges, and in that order little fills in.
+        order = np.argsort(labels, kind="stable")
+        total[order] = _factors(matrix[order][:, order], shift, "NATURAL").solve(given[order])
+        return total
     if not _has_cheap_factors(matrix):
         system = shift * sp.eye_array(len(given), format="csr") - matrix
         found, failed = sp.linalg.gcrotmk(system, given, total, rtol=TOLERANCE, maxiter=100)
@@ -149,10 +157,10 @@ def _scaled(matrix: Matrix, vector: np.ndarray) -> Matrix:
     return sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
 
 
-def _factors(matrix: Matrix, shift: float) -> Any:
+def _factors(matrix: Matrix, shift: float, order: str = "COLAMD") -> Any:
     """The LU of shift·I - M. Pivots on the diagonal keep every sign, and every zero, exact."""
     system = (shift * sp.eye_array(matrix.shape[0]) - matrix).tocsc()
-    return sp.linalg.splu(system, diag_pivot_thresh=0, options={"SymmetricMode": True})
+    return sp.linalg.splu(system, order, diag_pivot_thresh=0, options={"SymmetricMode": True})
 
 
 def _has_cheap_factors(matrix: Matrix) -> bool:
