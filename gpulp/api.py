@@ -45,7 +45,7 @@ from gpulp.indices import (
     TotalNeighbors,
 )
 from gpulp.io import read_graph
-from gpulp.scoring import explain, recommend, score, score_groups, top_k
+from gpulp.scoring import explain, recommend, score, score_batches, score_groups, top_k
 from gpulp.scoring.training import training_set
 from gpulp.terms import Distance, Ends, Future, Overlap, Series, Term, Walk
 
@@ -104,6 +104,7 @@ __all__ = [
     "read_graph",
     "recommend",
     "score",
+    "score_batches",
     "score_groups",
     "split",
     "top_k",

@@ -5,14 +5,18 @@ import time
 from typing import Any, Self
 
 from gpulp.config import current_config
+from gpulp.stopping import checkpoint
 
 QUIET_SECONDS = 1.0
 
 
 class Progress:
-    """Shows the share done and the time left. Steps should be of about equal cost."""
+    """Shows the share done and the time left, or with no total the count so far.
 
-    def __init__(self, label: str | None, total: int) -> None:
+    Steps should be of about equal cost. Work that is no longer wanted ends at the next one.
+    """
+
+    def __init__(self, label: str | None, total: int | None) -> None:
         self._label, self._total = label, total
         self._started = time.monotonic()
         self._bar: Any = None
@@ -25,12 +29,14 @@ class Progress:
             self._bar.close()
 
     def reach(self, done: int) -> None:
+        checkpoint()
         if self._bar is not None:
             self._bar.update(done - self._bar.n)
         elif self._label and time.monotonic() - self._started > QUIET_SECONDS and _wanted():
             from tqdm import tqdm
 
-            layout = "{desc} {percentage:3.0f}% |{bar}| {remaining} left"
+            share = "{desc} {percentage:3.0f}% |{bar}| {remaining} left"
+            layout = "{desc} {n:,} in {elapsed}" if self._total is None else share
             self._bar = tqdm(
                 desc=self._label, total=self._total, initial=done, leave=False, bar_format=layout
             )

@@ -115,7 +115,7 @@ def test_a_mistake_gets_one_sentence(run, line, message):
     ("error", "status"), [(KeyboardInterrupt(), 130), (OSError(28, "full"), 2)]
 )
 def test_a_broken_run_leaves_the_earlier_output(run, monkeypatch, error, status):
-    def fail(table, stream):
+    def fail(tables, stream):
         stream.write(b"half")
         raise error
 

@@ -4,11 +4,13 @@ import dataclasses
 import pickle
 import random
 
+import numpy as np
 import pytest
 
 import gpulp
 from gpulp import SAC, SFCN, Index, Katz, LocalPath
 from gpulp.centralities import Centrality
+from gpulp.specs import arguments
 
 
 @pytest.mark.parametrize(
@@ -73,6 +75,34 @@ def test_any_text_gives_an_index_or_an_input_error():
         assert Index.of(str(index)) == index
         parsed += 1
     assert parsed > 100
+
+
+def test_any_spec_gives_finite_scores_or_an_input_error():
+    rng, edges = random.Random(0), [(0, 1), (1, 2), (2, 0), (2, 3), (3, 4)]
+    kinds = [{}, {"weight": [1, 2, 3, 4, 5]}, {"directed": True}, {"bipartite": True}]
+    graphs = [gpulp.Graph(edges, device="cpu", **kind) for kind in kinds]
+    values = ["0", "1", "3", "0.5", "-2", "1e-300", "1e300", "9" * 30, "none", "successors", "nan"]
+
+    def written(family):
+        built_in = [name for name, cls in family.registry.items() if "gpulp" in cls.__module__]
+        name = rng.choice([name for name in built_in if name != "learned"])
+        parts = [
+            written(each.kind) if each.positional else f"{each.name}={rng.choice(values)}"
+            for each in arguments(family.registry[name])
+            if each.positional or rng.random() < 0.4
+        ]
+        return ":".join([name, *parts])
+
+    scored = 0
+    with gpulp.config_context(kernels=False):
+        for _ in range(1500):
+            try:
+                scores = gpulp.score(rng.choice(graphs), [(0, 3), (1, 4)], written(Index))
+            except gpulp.InputError:
+                continue
+            assert np.isfinite(scores).all()
+            scored += 1
+    assert scored > 300
 
 
 def test_an_index_is_frozen_and_may_be_named():

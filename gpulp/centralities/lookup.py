@@ -5,12 +5,18 @@ from typing import Any
 
 from gpulp.centralities.base import Centrality
 from gpulp.centralities.paths import OverSources
+from gpulp.cluster import team_of
 from gpulp.errors import InputError
 from gpulp.graph import Graph, check_graph
 
 
 def centrality(
-    graph: Graph, name: Centrality | str, *, samples: int | None = None, seed: int | None = None
+    graph: Graph,
+    name: Centrality | str,
+    *,
+    samples: int | None = None,
+    seed: int | None = None,
+    client: Any = None,
 ) -> Any:
     """Compute a centrality, as NetworkX defines it. The result is cached on the graph.
 
@@ -25,6 +31,9 @@ def centrality(
         "betweenness" and "core" are refused. On a bipartite graph "clustering" is.
     samples, seed
         Estimate closeness, harmonic or betweenness from this many sources in each component.
+    client
+        A `dask.distributed.Client`, whose workers share the sources of those three. The others take
+        only a few passes over the graph, so they are computed here.
 
     Returns
     -------
@@ -40,7 +49,7 @@ def centrality(
     check_graph(graph)
     chosen = _with_sampling(Centrality.of(name), samples=samples, seed=seed)
     device = graph.labels.device
-    with device.activate():
+    with team_of(client), device.activate():
         values = device.download(device.within_memory(lambda: chosen.values(graph)))
     as_typed = isinstance(name, str) and samples is None and seed is None
     return pd.Series(values, graph.nodes, name=name if as_typed else str(chosen), copy=False)

@@ -1,14 +1,22 @@
 """Centralities that sum over shortest paths from every node, or from a sample."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from gpulp.backends import Array
+from gpulp.backends import Array, shares
 from gpulp.backends.normaliser import ratio
 from gpulp.centralities.base import Centrality
+from gpulp.cluster import current_team
 from gpulp.errors import InputError, check_integer
 from gpulp.graph import Graph
+
+# On a cluster: shares for each thread, so that all end at about the same time; and what a share is
+# a multiple of, since one search serves many sources.
+SHARES_PER_THREAD = 16
+SWEEP_SOURCES, BRANDES_SOURCES = 512, 32
 
 
 @dataclass(frozen=True)
@@ -38,16 +46,34 @@ class OverSources(Centrality, names=()):
         """For each node, the sum over the sources, or rows of such sums. None is every node."""
         raise NotImplementedError
 
+    def shares(self, graph: Graph, sources: Array | None, count: int) -> list[np.ndarray]:
+        """The sources, cut into the tasks of a cluster."""
+        searches = graph.backend.searches
+        return shares.source_shares(searches, searches.or_all(sources), count, SWEEP_SOURCES)
+
+    def share_sums(self, graph: Graph, is_exact: bool) -> Callable[[Array], Array]:
+        """Prepare `summed` for one of `shares`, which are of all nodes if it `is_exact`."""
+        return partial(self.summed, graph)
+
+    def _spread(self, graph: Graph, sources: Array | None) -> Array:
+        """`summed`, by the cluster that is at work if there is one."""
+        team = current_team()
+        if not (team and (parts := self.shares(graph, sources, SHARES_PER_THREAD * team.threads))):
+            return self.summed(graph, sources)
+        job = team.job(graph, _on_worker, self, sources is None)
+        return graph.labels.device.upload(sum(job(parts, self.names[0])))
+
     def totals(self, graph: Graph) -> Array:
         """For each node, the sum over all other nodes as sources, or an unbiased estimate of it."""
         if self.samples is None or self.samples >= graph.n_nodes:
-            return self.summed(graph, None)
+            return self._spread(graph, None)
         xp, searches = graph.xp, graph.backend.searches
         sources = _sample(graph, self.samples, self.seed or 0)
         drawn = xp.zeros(graph.n_nodes)
         drawn[sources] = 1.0
         others, others_drawn = searches.component_sums() - 1, searches.component_sums(drawn) - drawn
-        return self.summed(graph, sources) * ratio(xp, others, others_drawn)
+        with np.errstate(invalid="ignore"):  # Path counts may have overflowed.
+            return self._spread(graph, sources) * ratio(xp, others, others_drawn)
 
 
 @dataclass(frozen=True)
@@ -78,16 +104,34 @@ class Betweenness(OverSources):
     """The share of shortest paths that pass through a node, averaged over pairs of other nodes."""
 
     def summed(self, graph: Graph, sources: Array | None) -> Array:
-        sums = graph.backend.searches.dependencies(sources)
+        return graph.backend.searches.dependencies(sources)
+
+    def shares(self, graph: Graph, sources: Array | None, count: int) -> list[np.ndarray]:
+        searches = graph.backend.searches
+        if sources is None and not graph.is_directed:
+            return shares.tree_shares(searches, count, BRANDES_SOURCES)
+        return shares.source_shares(searches, searches.or_all(sources), count, BRANDES_SOURCES)
+
+    def share_sums(self, graph: Graph, is_exact: bool) -> Callable[[Array], Array]:
+        if is_exact and not graph.is_directed:
+            return shares.dependencies_of_trees(graph.backend.searches)
+        return super().share_sums(graph, is_exact)
+
+    def compute(self, graph: Graph) -> Array:
+        sums = self.totals(graph)
         if not bool(graph.xp.isfinite(sums).all()):
             raise InputError(
                 "betweenness cannot be computed: two nodes are joined by more than 2^1980 "
                 "shortest paths, which is beyond float64"
             )
-        return sums
+        return sums / max(1, (graph.n_nodes - 1) * (graph.n_nodes - 2))
 
-    def compute(self, graph: Graph) -> Array:
-        return self.totals(graph) / max(1, (graph.n_nodes - 1) * (graph.n_nodes - 2))
+
+def _on_worker(
+    graph: Graph, centrality: OverSources, is_exact: bool
+) -> Callable[[np.ndarray], np.ndarray]:
+    device, sums = graph.labels.device, centrality.share_sums(graph, is_exact)
+    return lambda sources: device.download(sums(device.upload(sources.copy())))
 
 
 def _sample(graph: Graph, samples: int, seed: int) -> Array:

@@ -1,6 +1,7 @@
 """The files that a command reads and writes."""
 
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -65,20 +66,36 @@ def load_pairs(
 ) -> "FilePairs":
     """Read pairs for a graph, and print their count. `file` is as given to `table_options`."""
     from gpulp.io.options import Options
-    from gpulp.io.reading import read_pair_file
+    from gpulp.io.pair_files import read_pair_file
 
-    graph_columns = click.get_current_context().meta.get(END_NAMES, [])
     with flags_prefixed(f"{file}-"):
-        pairs = read_pair_file(path, graph, Options(**settings or {}), graph_columns)
-    _report(path, f"{len(pairs):,} pair{'s' * (len(pairs) != 1)}", pairs.notes)
+        pairs = read_pair_file(path, graph, Options(**settings or {}), _graph_columns())
+    _report_pairs(path, len(pairs), pairs.notes)
     return pairs
+
+
+def stream_pairs(
+    path: str, graph: "Graph", settings: dict[str, Any], look_ahead: bool
+) -> Iterator["FilePairs"]:
+    """As `load_pairs`, a part at a time."""
+    from gpulp.io.options import Options
+    from gpulp.io.pair_files import read_pair_parts
+
+    count = 0
+    with flags_prefixed("pairs-"):
+        parts = read_pair_parts(path, graph, Options(**settings), _graph_columns(), look_ahead)
+        for pairs, is_last in parts:
+            count += len(pairs)
+            if is_last:
+                _report_pairs(path, count, pairs.notes)
+            yield pairs
 
 
 def typed_label(graph: "Graph", text: str, end: int = 0) -> int | str:
     """The graph's label, integer or text, for a source (0) or a target (1) that was typed."""
-    from gpulp.io import reading
+    from gpulp.io import pair_files
 
-    return reading.typed_label(graph, text, end)
+    return pair_files.typed_label(graph, text, end)
 
 
 class Output:
@@ -95,19 +112,39 @@ class Output:
     def is_terminal(self) -> bool:
         return self.path is None and sys.stdout.isatty()
 
+    @property
+    def has_types(self) -> bool:
+        """Whether the format tells the number 7 from the text."""
+        from gpulp.io import writing
+
+        return self.path is not None and writing.has_types(self.path)
+
     def write(self, table: Any) -> None:
         """Write an Arrow table or a pandas frame, whose row index is kept if it has a name."""
+        from gpulp.io import writing
+
+        self.write_parts(iter([writing.as_arrow(table)]))
+
+    def write_parts(self, tables: Iterator[Any]) -> None:
+        """Write the rows of one or more Arrow tables with the same columns."""
         from gpulp.cli import terminal
         from gpulp.io import writing
 
-        table = writing.as_arrow(table)
         if self.path is not None:
-            writing.write_table(table, self.path)
+            writing.write_tables(tables, self.path)
         elif self.is_terminal:
-            terminal.print_table(table)
+            terminal.print_tables(tables)
         else:
             sys.stdout.flush()
-            writing.write_delimited(table, sys.stdout.buffer)
+            writing.write_delimited(tables, sys.stdout.buffer)
+
+
+def _graph_columns() -> list[str]:
+    return click.get_current_context().meta.get(END_NAMES, [])
+
+
+def _report_pairs(path: str, count: int, notes: list[str]) -> None:
+    _report(path, f"{count:,} pair{'s' * (count != 1)}", notes)
 
 
 def _report(path: str, summary: str, notes: list[str]) -> None:

@@ -1,6 +1,7 @@
 """Tables for people to read."""
 
 import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -10,15 +11,19 @@ from gpulp.cli.messages import escaped, say
 MAX_ROWS = 1000
 
 
-def print_table(table: Any) -> None:
-    """Print an Arrow table in aligned columns, with numbers to six digits."""
-    columns = [
-        _aligned(name, column.to_pylist())
-        for name, column in zip(table.column_names, table[:MAX_ROWS].columns, strict=True)
-    ]
+def print_tables(tables: Iterable[Any]) -> None:
+    """Print the rows of Arrow tables in aligned columns, with numbers to six digits."""
+    rows: list[tuple[Any, ...]] = []
+    n_rows = 0
+    for table in tables:
+        first = table[: MAX_ROWS - len(rows)].columns
+        rows += zip(*(column.to_pylist() for column in first), strict=True)
+        n_rows += len(table)
+    names = enumerate(table.column_names)
+    columns = [_aligned(name, [row[place] for row in rows]) for place, name in names]
     click.echo("\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True)))
-    if len(table) > MAX_ROWS:
-        say(f"showing {MAX_ROWS:,} of {len(table):,} rows; use -o FILE or a pipe for them all")
+    if n_rows > MAX_ROWS:
+        say(f"showing {MAX_ROWS:,} of {n_rows:,} rows; use -o FILE or a pipe for them all")
 
 
 def _aligned(name: str, values: list[Any]) -> list[str]:

@@ -9,8 +9,8 @@ import numpy as np
 
 from gpulp.errors import InputError, check_choice
 from gpulp.evaluation.metrics import Ranking, depth
+from gpulp.evaluation.outcomes import Outcome
 from gpulp.evaluation.ranking import Model
-from gpulp.evaluation.splits import Split
 
 
 class Report:
@@ -38,7 +38,8 @@ class Report:
         # Those of the first split, for curves.
         self.rankings: dict[str, Ranking] = {}
 
-    def add(self, split: Split, rankings: dict[str, Ranking]) -> None:
+    def add(self, outcome: Outcome) -> None:
+        rankings = outcome.rankings
         self.rankings = self.rankings or rankings
         run: dict[str, Any] = {"split": len(self._splits)}
         if fraction := self.fractions[len(self._splits)]:
@@ -47,11 +48,11 @@ class Report:
             values = {metric: float(measure(ranking)) for metric, measure in self._measures.items()}
             self._runs.append({**run, "index": name, **values})
         sizes = {
-            "train_edges": split.train.n_edges,
-            "test_links": split.test_ids.shape[1],
+            "train_edges": outcome.train_edges,
+            "test_links": outcome.test_links,
             "negatives": int(ranking.negatives.sum()),
         }
-        self._splits.append(sizes | {f"left_out_{key}": n for key, n in split.left_out.items()})
+        self._splits.append(sizes | {f"left_out_{key}": n for key, n in outcome.left_out.items()})
 
     @property
     def runs(self) -> Any:

@@ -3,20 +3,23 @@
 import itertools
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gpulp.centralities.base import Given
+from gpulp.cluster import team_of
 from gpulp.errors import InputError, check_integer, shown
 from gpulp.evaluation import metrics as metric_names
-from gpulp.evaluation.ranking import Model, check_affordable, rank
+from gpulp.evaluation import outcomes
+from gpulp.evaluation.outcomes import Splits
+from gpulp.evaluation.ranking import Model
 from gpulp.evaluation.report import Report
-from gpulp.evaluation.splits import DEFAULT_FRACTION, Split, check_fraction, split
+from gpulp.evaluation.splits import DEFAULT_FRACTION, Split, check_fraction
 from gpulp.graph import Graph
 from gpulp.indices import Index
 from gpulp.indices.learned import Fitted
-from gpulp.progress import Progress
 
 DEFAULT_METRICS = ("auc", "ap", "precision@100")
 DEFAULT_REPEATS = 10
@@ -33,6 +36,7 @@ def evaluate(
     keep_connected: bool | None = None,
     by: str | None = None,
     negatives: Any = None,
+    client: Any = None,
 ) -> Report:
     """Measure how well indices find hidden links. Each sees only the training graph.
 
@@ -54,6 +58,9 @@ def evaluate(
         As for `split`, or a list. Each fraction then gets `repeats` splits, and rows of its own.
     seed, keep_connected, by, negatives
         As for `split`.
+    client
+        A `dask.distributed.Client`, whose workers share the splits, or the indices if there is one
+        split.
 
     Examples
     --------
@@ -85,15 +92,10 @@ def evaluate(
         else _given_splits(data, options)
     )
     report, depth = Report(models, measures, fractions), metric_names.depth(measures.values())
-    with Progress("evaluating", len(fractions) * len(models)) as progress:
-        for number, each in enumerate(splits):
-            for name, model in models.items() if number == 0 else ():
-                check_affordable(each, model, name, depth)
-            rankings = {}
-            for name, ranking in rank(each, models, depth):
-                rankings[name] = ranking
-                progress.reach(number * len(models) + len(rankings))
-            report.add(each, {name: rankings[name] for name in models})
+    with team_of(client) as team:
+        run = outcomes.here if team is None else partial(outcomes.on_cluster, team)
+        for outcome in run(splits, models, depth):
+            report.add(outcome)
     return report
 
 
@@ -125,7 +127,7 @@ def _name(model: Any) -> str:
 
 def _made_splits(
     graph: Graph, models: dict[str, Model], options: dict[str, Any]
-) -> tuple[list[Any], Iterator[Split]]:
+) -> tuple[list[Any], Splits]:
     for name, model in models.items():
         if isinstance(model, Index) and any(
             isinstance(part, Given | Fitted) for part in model.walk()
@@ -149,11 +151,10 @@ def _made_splits(
     if not fractions or len(set(fractions)) < len(fractions):
         raise InputError(f"test_fraction must hold distinct values, not {shown(fractions)}")
     runs = list(itertools.product(fractions, range(seed, seed + count)))
-    splits = (split(graph, fraction, seed=each, **options) for fraction, each in runs)
-    return [fraction if is_list else None for fraction, _ in runs], splits
+    return [fraction if is_list else None for fraction, _ in runs], Splits(runs, graph, options)
 
 
-def _given_splits(data: Any, options: dict[str, Any]) -> tuple[list[Any], Iterator[Split]]:
+def _given_splits(data: Any, options: dict[str, Any]) -> tuple[list[Any], Splits]:
     splits = list(data) if isinstance(data, Iterable) and not isinstance(data, str) else [data]
     if not splits or not all(isinstance(each, Split) for each in splits):
         raise InputError(
@@ -161,4 +162,4 @@ def _given_splits(data: Any, options: dict[str, Any]) -> tuple[list[Any], Iterat
         )
     if options:
         raise InputError(f"{', '.join(options)} cannot apply to splits that are already made")
-    return [None] * len(splits), iter(splits)
+    return [None] * len(splits), Splits(splits)

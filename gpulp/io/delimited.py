@@ -4,13 +4,14 @@ The `csv` module defines what the rows are, and knows their lines. Arrow parses 
 times faster where they are regular, as in nearly every large file.
 """
 
+import copy
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,11 +19,19 @@ import pyarrow.csv
 
 from gpulp.errors import InputError
 from gpulp.graph import arrow
+from gpulp.io.lines import count_lines
+from gpulp.io.unpacking import BLOCK, check_size
+
+Result = TypeVar("Result")
 
 # In order of preference: names hold spaces more often than commas, and commas than semicolons.
 SEPARATORS = ("\t", ";", ",", "|", " ")
 SAMPLE_LINES = 1000
 MARKS = ("#", "%")
+# What reading takes for each cell beyond its characters: offsets, a number and an id.
+BYTES_PER_CELL = 32
+# How far from the end of a piece a row that goes on in the next one is looked for.
+TAIL_LINES, TAIL_BYTES = 100, 1 << 16
 
 _COMMENT = re.compile(r"\s*(?:[#%]+(?:\s|$)|%%|```|sep=.\s*$)")
 _SPACED_NUMBERS = re.compile(r"\s*\d+ +\d+(?:\s|$)")
@@ -35,16 +44,28 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+class OpenQuote(InputError):
+    """The text ends inside the row that starts on `line`."""
+
+    line: int
+
+
 class Text:
     """A table in UTF-8, whose separator is " " where any run of blanks parts the cells."""
 
     def __init__(self, name: str, data: bytes, separator: str | None) -> None:
-        self.name, self.data = name, data
+        self.name, self.data, self.lines_before = name, data, 0
         self.head = list(islice(self._lines(), SAMPLE_LINES))
         plain = [line for line in self.head if line.strip() and not _COMMENT.match(line)]
         unmarked = [line for line in plain if not line.startswith(MARKS)]
         self.separator = separator or _separator(unmarked or plain)
         self._marks_labels = self._has_marked_labels(unmarked)
+
+    def continued(self, data: bytes, lines_before: int) -> "Text":
+        """A later part of the same table."""
+        later = copy.copy(self)
+        later.data, later.lines_before = data, lines_before
+        return later
 
     def rows(self, first_line: int = 1) -> Iterator[Row]:
         """The rows that are neither empty nor comments."""
@@ -52,14 +73,17 @@ class Text:
 
         def content() -> Iterator[str]:
             nonlocal line, between_rows
-            for number, text in enumerate(islice(self._lines(), first_line - 1, None), first_line):
+            numbered = enumerate(self._lines(), self.lines_before + 1)
+            for number, text in islice(numbered, max(0, first_line - 1 - self.lines_before), None):
                 if between_rows:
                     if self._is_comment(text):
                         continue
                     line, between_rows = number, False
                 yield text
             if not between_rows:
-                raise InputError(f"{self.name} line {line}: a quotation mark is never closed")
+                error = OpenQuote(f"{self.name} line {line}: a quotation mark is never closed")
+                error.line = line
+                raise error
 
         try:
             for cells in split(content(), self.separator):
@@ -87,6 +111,10 @@ class Text:
 
     def columns(self, first: Row, width: int, needed: int) -> list[Any]:
         """The text columns from a row on. A row may lack those past the first `needed`."""
+        if len(self.data) > BLOCK:
+            check_size(
+                self.name, 3 * len(self.data) + BYTES_PER_CELL * width * count_lines(self.data)
+            )
         found = self._regular_columns(first)
         if len(found) < width or any(map(arrow.characters, found[width:])):
             return self._any_columns(first, width, needed)
@@ -95,7 +123,8 @@ class Text:
 
     def _regular_columns(self, first: Row) -> list[Any]:
         """Arrow's reading, or no columns if it fails or cannot be trusted."""
-        start = sum(len(line.encode()) for line in islice(self._lines(), first.line - 1))
+        above = islice(self._lines(), first.line - 1 - self.lines_before)
+        start = sum(len(line.encode()) for line in above)
         quotes = self.data.count(b'"', start) if b'"' in self.data else 0
         is_mixed = self.separator == " " and any(self.data.find(x, start) >= 0 for x in b"\t{")
         if quotes % 2 or is_mixed:
@@ -112,7 +141,9 @@ class Text:
             ).columns
         except pa.ArrowInvalid:
             return []
-        return list(map(_trimmed, found)) if len(found) <= len(names) else []
+        # Arrow lets the end of the text close a quotation.
+        is_open = quotes and found[-1][-1].as_py().endswith(("\n", "\r"))
+        return [] if is_open or len(found) > len(names) else list(map(_trimmed, found))
 
     def _is_irregular(self, place: int, column: Any) -> bool:
         """Whether `rows` might drop a row, or cut it elsewhere."""
@@ -162,6 +193,40 @@ class Text:
         if self.separator == " ":
             return any(cells[1].startswith(MARKS) for cells in rows)
         return not rows or not rows[-1][0].isdigit()
+
+
+def in_rows(pieces: Iterable[bytes], parse: Callable[[bytes, int], Result]) -> Iterator[Result]:
+    """Call `parse(data, lines before it)` on whole rows, from pieces that are whole lines.
+
+    The first call gets all the lines that a heading is judged by, and there is always one.
+    """
+    rest, before = b"", 0
+    for piece in pieces:
+        rest += piece
+        if not before and len(rest) < BLOCK and count_lines(rest) < SAMPLE_LINES + TAIL_LINES:
+            continue
+        cut = _likely_end(rest)
+        try:
+            result = parse(rest[:cut], before)
+        except OpenQuote as error:
+            cut = sum(map(len, rest.splitlines(keepends=True)[: error.line - 1 - before]))
+            if not cut:
+                continue
+            result = parse(rest[:cut], before)
+        rest, before = rest[cut:], before + count_lines(rest[:cut])
+        yield result
+    if rest or not before:
+        yield parse(rest, before)
+
+
+def _likely_end(data: bytes) -> int:
+    """The last end of a line that has an even number of quotation marks before it."""
+    cut, quotes = len(data), data.count(b'"') if b'"' in data else 0
+    tail = data[-TAIL_BYTES:].splitlines(keepends=True)[1:][-TAIL_LINES:] if quotes % 2 else []
+    while quotes % 2 and tail:
+        line = tail.pop()
+        cut, quotes = cut - len(line), quotes - line.count(b'"')
+    return len(data) if quotes % 2 else cut
 
 
 def split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:

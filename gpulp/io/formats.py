@@ -1,7 +1,7 @@
 """Which reader a file goes to: by its first bytes, or else by its extension."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from gpulp.errors import InputError
@@ -18,17 +18,23 @@ class Format(NamedTuple):
     start: bytes | None  # a pattern for the first bytes
     suffixes: tuple[str, ...]
     # A reader; or for a format that is known but not read, what to do about it.
-    read: Callable[[Source, Options], GraphFile | Table] | str
+    read: Callable[[Source, Options], Any] | str
+    # Whether the reader takes a file in blocks, and gives its rows as one table after another.
+    streams: bool = False
 
 
 _XML = rb"\s*(?:<[?!][^>]*>\s*)*"
 _EXPORT = "save its edges as CSV"
 
 FORMATS = (
-    Format("Parquet", rb"PAR1\x15", (".parquet",), columnar.read_parquet),
-    Format("Arrow", rb"ARROW1\0", (".arrow", ".feather"), columnar.read_arrow),
+    Format("Parquet", rb"PAR1\x15", (".parquet",), columnar.read_parquet, True),
+    Format("Arrow", rb"ARROW1\0", (".arrow", ".feather"), columnar.read_arrow, True),
     Format(
-        "NumPy", rb"\x93NUMPY|PK\x03\x04.{26}[ -~]*?\.npy", (".npy", ".npz"), matrices.read_numpy
+        "NumPy",
+        rb"\x93NUMPY|PK\x03\x04.{26}[ -~]*?\.npy",
+        (".npy", ".npz"),
+        matrices.read_numpy,
+        True,
     ),
     Format("xlsx", rb"PK\x03\x04", (".xlsx", ".xlsm"), workbook.read),
     Format("MATLAB 7.3 or HDF5", rb"MATLAB 7\.3|\x89HDF", (), "in MATLAB, save it with -v7"),
@@ -43,7 +49,11 @@ FORMATS = (
         "Pajek", rb"(?i)(?:%[^\n]*\n|\s)*\*(?:vertices|network)\b", (".paj",), networks.read_pajek
     ),
     Format(
-        "JSON Lines", rb'\{"[^\n]*:[^\n]*\}\r?\n\{', (".jsonl", ".ndjson"), columnar.read_json_lines
+        "JSON Lines",
+        rb'\{"[^\n]*:[^\n]*\}\r?\n\{',
+        (".jsonl", ".ndjson"),
+        columnar.read_json_lines,
+        True,
     ),
     Format("JSON", rb'\s*(?:\[\s*(?:\{|\[\s*["\d])|\{\s*")', (".json",), _EXPORT),
     Format("XML or HTML", rb"(?i)\s*<(?:\?xml|!doctype|html)", (), _EXPORT),
@@ -59,17 +69,30 @@ FORMATS = (
 )
 
 
-def read(source: Source, options: Options) -> GraphFile | Table:
+def format_of(source: Source) -> Format | None:
+    """None for a table in text."""
     head = source.data[:HEAD_BYTES].removeprefix(b"\xef\xbb\xbf")
     matches = [each for each in FORMATS if each.start and re.match(each.start, head, re.DOTALL)]
     matches += [each for each in FORMATS if source.suffix in each.suffixes]
-    if not matches:
-        return edgelist.read(source, options)
-    name, _, _, reader = matches[0]
+    return matches[0] if matches else None
+
+
+def read(source: Source, options: Options) -> GraphFile | Table:
+    """All that a file holds."""
+    [content] = read_parts(source.whole(), options)
+    return content
+
+
+def read_parts(source: Source, options: Options) -> Iterator[GraphFile | Table]:
+    """A table for about each block of the file. Other formats come as one part."""
+    if not (found := format_of(source)):
+        yield from edgelist.read(source, options)
+        return
+    name, _, _, reader, streams = found
     if isinstance(reader, str):
         raise InputError(f"{source.name} is {name}, which gpulp does not read: {reader}")
     try:
-        return reader(source, options)
+        yield from reader(source, options) if streams else [reader(source.whole(), options)]
     except MemoryError:
         raise
     except InputError as error:

@@ -2,6 +2,8 @@
 
 import io
 import re
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ from gpulp.graph import arrow
 from gpulp.graph.foreign import from_matrix, node_column
 from gpulp.io.options import Options
 from gpulp.io.sources import Source
-from gpulp.io.table import GraphFile, Table, default_names
+from gpulp.io.table import GraphFile, Table, default_names, row_place
 
 # What a graph is usually called, among a file's features, labels and masks.
 GRAPH_VARIABLES = ("edges", "edge_index", "edgelist", "adj", "adjacency", "net", "network", "a")
@@ -38,17 +40,32 @@ def read_matrix_market(source: Source, options: Options) -> GraphFile:
     return _adjacency(matrix.astype(bool) if field == "pattern" else matrix, options, 1, [])
 
 
-def read_numpy(source: Source, options: Options) -> GraphFile | Table:
-    content = np.load(io.BytesIO(source.data), allow_pickle=False)
+def read_numpy(source: Source, options: Options) -> Iterator[GraphFile | Table]:
+    content = _mapped(source)
+    if content is None:
+        source = source.whole()
+        content = np.load(io.BytesIO(source.data), allow_pickle=False)
     if isinstance(content, np.ndarray):
         options.allow_only("a .npy file", "source", "target")
-        return _from_array(content, source.name, options, 0, [])
-    if {"format", "shape", "data"} <= set(content):
+        yield from _from_array(content, source.name, options, 0, [], source.block)
+    elif {"format", "shape", "data"} <= set(content):
         import scipy.sparse
 
         options.allow_only("a sparse matrix")
-        return _adjacency(scipy.sparse.load_npz(io.BytesIO(source.data)), options, 0, [])
-    return _from_variables(content, source.name, options, 0)
+        yield _adjacency(scipy.sparse.load_npz(io.BytesIO(source.data)), options, 0, [])
+    else:
+        yield _from_variables(content, source.name, options, 0)
+
+
+def _mapped(source: Source) -> Any:
+    """The array in a long .npy file, left on the disk."""
+    if source.rest is None or not source.data.startswith(np.lib.format.magic(1, 0)):
+        return None
+    np.lib.format.read_magic(file := source.file())
+    shape, by_column, dtype = np.lib.format.read_array_header_1_0(file)
+    if dtype.hasobject:
+        raise InputError("it holds pickled objects, and opening those can run any code")
+    return np.memmap(file, dtype, "r", file.tell(), shape, "F" if by_column else "C")
 
 
 def read_matlab(source: Source, options: Options) -> GraphFile | Table:
@@ -73,22 +90,25 @@ def _from_variables(
         name = usual[0]
     elif name not in names:
         raise InputError(f"{what} has no variable {shown(name)}{closest(str(name), names)}")
-    return _from_array(variables[name], what, options, first_id, [f"variable {shown(name)}"])
+    return next(_from_array(variables[name], what, options, first_id, [f"variable {shown(name)}"]))
 
 
 def _from_array(
-    array: Any, what: str, options: Options, first_id: int, notes: list[str]
-) -> GraphFile | Table:
+    array: Any, what: str, options: Options, first_id: int, notes: list[str], block: int = 0
+) -> Iterator[GraphFile | Table]:
+    """With a `block` size, rows come in tables of about that many bytes."""
     is_chosen = options.source is not None or options.target is not None
     if hasattr(array, "nnz"):
         options.allow_only("a sparse matrix", "sheet")
-        return _adjacency(array, options, first_id, notes)
+        yield _adjacency(array, options, first_id, notes)
+        return
     if array.ndim != 2 or array.dtype.kind not in "biufU":
         raise InputError(f"{what} holds {array.dtype} of shape {array.shape}, and not edges")
     rows, width = array.shape
     is_two_sided = options.bipartite and rows > 2 and width > 4
     if (rows == width > 2 or is_two_sided) and not is_chosen:
-        return _adjacency(array, options, first_id, notes)
+        yield _adjacency(array, options, first_id, notes)
+        return
     if rows == 2 and width > 2 and not is_chosen:
         array, width = array.T, 2
         notes = [*notes, "each column of the array is an edge"]
@@ -99,9 +119,11 @@ def _from_array(
         )
     names, ends = default_names(width, options, what)
     convert = arrow.from_strings if array.dtype.kind == "U" else arrow.from_numpy
-    native = array.astype(np.int8 if array.dtype == bool else array.dtype.newbyteorder("="))
-    found = list(map(convert, native.T))
-    return Table(what, names, found, ends, lambda row: f"{what} row {row}", True, notes)
+    native = np.int8 if array.dtype == bool else array.dtype.newbyteorder("=")
+    step = max(1, block // (width * max(8, array.itemsize)) if block else len(array))
+    for start in range(0, max(1, len(array)), step):
+        found = list(map(convert, array[start : start + step].astype(native).T))
+        yield Table(what, names, found, ends, partial(row_place, what, start), True, notes)
 
 
 def _adjacency(matrix: Any, options: Options, first_id: int, notes: list[str]) -> GraphFile:

@@ -1,6 +1,7 @@
 """A table from a file, two of whose columns are labels."""
 
-from collections.abc import Callable, Hashable, Sequence
+import re
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -67,8 +68,14 @@ class Table:
 class FilePairs(Pairs):
     """The labels of a table, as the kind that a graph has, or else as the kind they seem to be."""
 
-    def __init__(self, table: Table, graph: Graph | None = None, sided: bool = False) -> None:
-        self._table = table
+    def __init__(
+        self,
+        table: Table,
+        graph: Graph | None = None,
+        sided: bool = False,
+        stay_text: Collection[int] = (),
+    ) -> None:
+        self._table, self._stay_text = table, stay_text
         ends = [table.columns[end] for end in table.ends]
         for end in ends:
             self._check_filled(end)
@@ -122,6 +129,10 @@ class FilePairs(Pairs):
         return self._table.place(row)
 
     @property
+    def names(self) -> list[str]:
+        return self._table.names
+
+    @property
     def notes(self) -> list[str]:
         """What was made of the file, where the user might have expected otherwise."""
         source, target = (self._table.names[end] for end in self._table.ends)
@@ -130,11 +141,12 @@ class FilePairs(Pairs):
         return [f"labels from the columns {source!r} and {target!r}", *self._table.notes]
 
     def to_arrow(self) -> Any:
-        """Every column of the file, with integer labels as integers."""
+        """Every column, with integer labels as integers unless they are to `stay_text`."""
         found = list(self._table.columns)
-        for end, labels in zip(self._table.ends, (self.first, self.second), strict=True):
-            if columns.is_integers(labels) and not self._table.is_typed:
-                found[end] = arrow.from_numpy(labels)
+        for end, labels in enumerate((self.first, self.second)):
+            is_kept = self._table.is_typed or end in self._stay_text
+            if columns.is_integers(labels) and not is_kept:
+                found[self._table.ends[end]] = arrow.from_numpy(labels)
         fields = [
             pa.field(name, column.type, metadata={"labels": ""} if at in self._table.ends else None)
             for at, (name, column) in enumerate(zip(self._table.names, found, strict=True))
@@ -161,8 +173,9 @@ class FilePairs(Pairs):
         labels = columns.from_arrow(end, self._table.name)
         if not columns.is_text(labels):
             return labels
-        integers = values.as_integers(labels)
-        return list(map(values.as_label, labels.to_pylist())) if integers is None else integers
+        if (integers := values.as_integers(labels)) is not None:
+            return integers
+        return columns.from_list(list(map(values.as_label, labels.to_pylist())), self._table.name)
 
     def _check_filled(self, end: Any) -> None:
         empty = pc.is_null(end, nan_is_null=True)
@@ -190,6 +203,11 @@ class FilePairs(Pairs):
         self._table.notes.append(f"{which} are text, because of {stray} at {place}")
 
 
+def row_place(what: str, rows_before: int, row: int) -> str:
+    """`Table.place` for a file that has no lines."""
+    return f"{what} row {rows_before + row}"
+
+
 def choose_ends(names: Sequence[str], options: Options, what: str) -> tuple[int, int]:
     source, target = (
         None if name is None else names[_place(names, name, what)]
@@ -210,6 +228,6 @@ def _place(names: Sequence[str], name: Any, what: str) -> int:
     """A column by its name, or else by its number from 1."""
     if isinstance(name, str) and (name in names or not name.isdecimal()):
         return find_column(names, name, what)
-    if isinstance(name, bool) or not str(name).isdecimal() or not 0 < int(name) <= len(names):
+    if not re.fullmatch(r"\d{1,9}", str(name)) or not 0 < int(name) <= len(names):
         raise InputError(f"{what} has the columns 1 to {len(names)}, and no column {shown(name)}")
     return int(name) - 1

@@ -45,16 +45,19 @@ def read(source: Source, options: Options) -> Table:
     return table
 
 
-def write(table: Any, stream: IO[bytes]) -> None:
-    if len(table) >= MAX_ROWS:
-        raise InputError(f"a sheet holds {MAX_ROWS - 1:,} rows, not {len(table):,}; use .csv")
+def write(tables: Iterator[Any], stream: IO[bytes]) -> None:
+    held, n_rows = [], 0
+    for table in tables:  # All are fetched first, so that too many are refused quickly.
+        held.append(table)
+        if (n_rows := n_rows + len(table)) >= MAX_ROWS:
+            raise InputError(f"a sheet holds {MAX_ROWS - 1:,} rows, and there are more; use .csv")
     book = library().Workbook(write_only=True)
     sheet = book.create_sheet("gpulp")
     sheet.freeze_panes = "A2"
     as_text = [_holds_labels(field) for field in table.schema]
     try:
         sheet.append([_cell(sheet, name, True) for name in table.column_names])
-        for batch in table.to_batches(1 << 14):
+        for batch in (batch for table in held for batch in table.to_batches(1 << 14)):
             for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
                 sheet.append([_cell(sheet, *each) for each in zip(row, as_text, strict=True)])
     except BaseException:

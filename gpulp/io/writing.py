@@ -10,14 +10,16 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpulp.backends.cpu import threads
 from gpulp.backends.cpu.device import CPU
 from gpulp.errors import InputError, closest
 from gpulp.graph import arrow
@@ -25,8 +27,11 @@ from gpulp.io import guard
 from gpulp.io.sources import display_name
 
 BATCH_ROWS = 1 << 16
+# What is turned into text or Parquet in one go: a fraction of a second, for the sake of Ctrl-C.
+GROUP_ROWS = 1 << 21
 
-Writer = Callable[[Any, IO[bytes]], None]
+# Takes one or more Arrow tables with the same columns.
+Writer = Callable[[Iterator[Any], IO[bytes]], None]
 
 
 def check_output(path: str, inputs: Iterable[str]) -> None:
@@ -52,10 +57,16 @@ def check_destination(path: str, inputs: Iterable[str]) -> None:
         raise InputError(f"cannot write {name}: it is read-only")
 
 
-def write_table(table: Any, path: str) -> None:
-    write, compress = _writer(path)
+def write_tables(tables: Iterable[Any], path: str) -> None:
+    (write, compress), tables = _writer(path), iter(tables)
+    tables = chain([next(tables)], tables)  # Most faults show in the first, before a file is made.
     with replacing(path) as file, compress(file) as stream:
-        write(table, stream)
+        write(tables, stream)
+
+
+def has_types(path: str) -> bool:
+    """Whether the format tells the number 7 from the text."""
+    return _writer(path)[0] in (_write_parquet, _write_json_lines)
 
 
 @contextmanager
@@ -71,9 +82,9 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
             shutil.copymode(final, draft)
         draft.replace(final)
     except OSError as error:
-        if error.errno == errno.EPIPE:
+        if error.errno in (errno.EPIPE, None):  # The latter is from a cluster, not the disk.
             raise
-        raise InputError(f"cannot write {display_name(path)}: {error.strerror or error}") from None
+        raise InputError(f"cannot write {display_name(path)}: {error.strerror}") from None
     finally:
         if not is_special:
             draft.unlink(missing_ok=True)
@@ -89,17 +100,25 @@ def as_arrow(table: Any) -> Any:
     return pa.Table.from_arrays(found, list(map(str, table.columns)))
 
 
-def write_delimited(table: Any, stream: IO[bytes], separator: str = ",") -> None:
+def write_delimited(tables: Iterator[Any], stream: IO[bytes], separator: str = ",") -> None:
     def lines(found: list[Any]) -> bytes:
         cells = [_cells(column, separator) for column in found]
         cells[-1] = arrow.joined(cells[-1], "\n")
         return arrow.characters(pc.binary_join_element_wise(*cells, arrow.text(separator)))
 
-    stream.write(lines([arrow.from_strings([name]) for name in table.column_names]))
-    for group in CPU.blocks(len(table), BATCH_ROWS * 4 * CPU.workers()):
-        part = table[group]
-        batches = [part[rows].columns for rows in CPU.blocks(len(part), BATCH_ROWS)]
-        stream.writelines(CPU.map(lines, batches))
+    def encoded(table: Any) -> list[bytes]:
+        return CPU.map(lines, [table[rows].columns for rows in CPU.blocks(len(table), BATCH_ROWS)])
+
+    first = next(tables)
+    stream.write(lines([arrow.from_strings([name]) for name in first.column_names]))
+    with closing(threads.overlapped(encoded, _in_groups(first, tables))) as groups:
+        for group in groups:
+            stream.writelines(group)
+
+
+def _in_groups(first: Any, others: Iterator[Any]) -> Iterator[Any]:
+    tables = chain([first], others)
+    return (table[rows] for table in tables for rows in CPU.blocks(len(table), GROUP_ROWS))
 
 
 def _cells(column: Any, separator: str) -> Any:
@@ -123,15 +142,18 @@ def _cells(column: Any, separator: str) -> Any:
     return pc.if_else(pc.match_substring_regex(cells, f"{signs}|^[#%]"), quoted, cells)
 
 
-def _write_parquet(table: Any, stream: IO[bytes]) -> None:
+def _write_parquet(tables: Iterator[Any], stream: IO[bytes]) -> None:
     import pyarrow.parquet
 
-    pyarrow.parquet.write_table(table, stream)
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(stream, first.schema) as writer:
+        for _ in threads.overlapped(writer.write_table, _in_groups(first, tables)):
+            pass
 
 
-def _write_json_lines(table: Any, stream: IO[bytes]) -> None:
+def _write_json_lines(tables: Iterator[Any], stream: IO[bytes]) -> None:
     encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
-    for batch in table.to_batches(BATCH_ROWS):
+    for batch in (batch for table in tables for batch in table.to_batches(BATCH_ROWS)):
         rows = (
             {key: None if _is_not_finite(value) else value for key, value in row.items()}
             for row in batch.to_pylist()
@@ -139,10 +161,10 @@ def _write_json_lines(table: Any, stream: IO[bytes]) -> None:
         stream.write("".join(encode(row) + "\n" for row in rows).encode())
 
 
-def _write_workbook(table: Any, stream: IO[bytes]) -> None:
+def _write_workbook(tables: Iterator[Any], stream: IO[bytes]) -> None:
     from gpulp.io import workbook
 
-    workbook.write(table, stream)
+    workbook.write(tables, stream)
 
 
 def _is_not_finite(value: object) -> bool:

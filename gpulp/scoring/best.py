@@ -8,11 +8,15 @@ from gpulp.backends import CPU, Array
 from gpulp.backends.adjacency import arc_keys
 from gpulp.backends.ranking import Cut, Entries, best_overall, rounded
 from gpulp.backends.scans import SOURCE, TARGET, Candidates
+from gpulp.cluster import Team, team_of
 from gpulp.errors import InputError, check_integer
 from gpulp.graph import Graph, check_graph
 from gpulp.indices import Index
+from gpulp.learning.shortlist import Shortlist
 from gpulp.progress import Progress
+from gpulp.scoring.detached import Detached
 from gpulp.scoring.requests import IndexLike, pair_ids, term_rows
+from gpulp.scoring.selectors import ClusterSelector, Selector
 from gpulp.terms.scan import TermRows
 
 # Peak bytes for each row of a result.
@@ -31,6 +35,7 @@ def top_k(
     nodes: Any = None,
     among: Any = None,
     exclude: Any = None,
+    client: Any = None,
 ) -> Any:
     """The k likeliest missing links in the graph, exactly, each pair once.
 
@@ -44,6 +49,8 @@ def top_k(
         both ways round, its source is the end of higher degree.
     exclude
         Further pairs to leave out, in any form that `score` takes.
+    client
+        A `dask.distributed.Client`, whose workers share the sources.
 
     Returns
     -------
@@ -61,14 +68,17 @@ def top_k(
 
     check_graph(graph)
     k, device = check_integer("k", k), graph.labels.device
-    with device.activate():
+    with team_of(client) as team, device.activate():
         sources, candidates = _scope(graph, nodes, among, exclude, once=True)
         rows = term_rows(graph, Index.of(index))
         _check_room(graph, rows, sources, k, per_source=False)
         # One more than asked for tells whether the cut falls in a tie.
         wanted = min(k, graph.n_nodes**2) + 1
+        # One shortlist for the whole graph cannot be shared out.
+        team = None if isinstance(rows.scan, Shortlist) else team
+        selector = _selector(graph, rows, sources, candidates, team)
         best = device.within_memory(
-            lambda: _best_overall(rows, sources, candidates, wanted, str(index))
+            lambda: _best_overall(rows, sources, selector, wanted, str(index))
         )
         keys, best = device.download(rounded(best.scores[k - 1 :])), best.take(slice(k))
         ends = {"source": graph.labels.bare(best.places), "target": graph.labels.bare(best.targets)}
@@ -85,6 +95,7 @@ def recommend(
     nodes: Any = None,
     among: Any = None,
     exclude: Any = None,
+    client: Any = None,
 ) -> Any:
     """The k likeliest new neighbours of each node, exactly.
 
@@ -101,6 +112,8 @@ def recommend(
     exclude
         Further pairs to leave out, in any form that `score` takes. Without direction, either way
         round.
+    client
+        A `dask.distributed.Client`, whose workers share the sources.
 
     Returns
     -------
@@ -114,21 +127,27 @@ def recommend(
     """
     check_graph(graph)
     k, device = min(check_integer("k", k), max(1, graph.n_nodes)), graph.labels.device
-    with device.activate():
+    with team_of(client) as team, device.activate():
         sources, candidates = _scope(graph, nodes, among, exclude, once=False)
         rows = term_rows(graph, Index.of(index))
         rows.check_affordable(len(sources), str(index), REMEDY)
         _check_room(graph, rows, sources, k, per_source=True)
-
-        def select(part: slice) -> tuple[Array, ...]:
-            return rows.scan.best_of_each(sources[part], candidates, k)
-
+        selector = _selector(graph, rows, sources, candidates, team)
         parts = device.within_memory(
-            lambda: device.map(select, rows.scan.parts(sources), "recommending")
+            lambda: selector.best_of_each([sources[part] for part in selector.parts(sources)], k)
         )
         frame = _recommendations(graph, sources, parts)
     frame.attrs = {"index": str(index)}
     return frame
+
+
+def _selector(
+    graph: Graph, rows: TermRows, sources: Array, candidates: Candidates, team: Team | None
+) -> Selector:
+    if team is None:
+        return Selector(rows.scan, candidates)
+    index = Detached.of_term(graph, rows.term, "the index", sources)
+    return ClusterSelector(rows.scan, candidates, team, graph, index)
 
 
 def _recommendations(graph: Graph, sources: Array, parts: list[tuple[Array, ...]]) -> Any:
@@ -202,31 +221,26 @@ def _check_room(graph: Graph, rows: TermRows, sources: Array, k: int, per_source
         )
 
 
-def _best_overall(
-    rows: TermRows, sources: Array, candidates: Candidates, k: int, name: str
-) -> Entries:
+def _best_overall(rows: TermRows, sources: Array, selector: Selector, k: int, name: str) -> Entries:
     """The best k entries, with source ids as their places.
 
     Sources go by falling ceiling, a round of tasks at a time. After each round the k-th score so
     far is the floor for the next, so the result does not depend on which thread ran what.
     """
-    scan, xp, device = rows.scan, rows.scan.xp, rows.scan.device
+    xp, device = rows.scan.xp, rows.scan.device
     if not len(sources):
         return Entries.join(xp, [])
     sources = xp.sort(sources)
     sources = sources[xp.argsort(-rows.ceilings[sources], kind="stable")]
-    cut, best, parts = Cut(k), Entries.join(xp, []), scan.parts(sources)
+    cut, best, parts = Cut(k), Entries.join(xp, []), selector.parts(sources)
 
     def hopeful(part: slice) -> Array:
         return sources[part][cut.admits(rows.ceilings[sources[part]], sources[part])]
 
-    def select(part: slice) -> Entries:
-        return scan.best(hopeful(part), candidates, cut)
-
     # Where the ceilings tell nothing, as for Jaccard, the cheapest sources go first to set a floor.
     is_flat = bool(rows.ceilings[sources[0]] == rows.ceilings[sources[-1]])
     early, parts = (parts[-2:], parts[:-2]) if is_flat else ([], parts)
-    rounds = [early, *(parts[turn] for turn in device.blocks(len(parts), 2 * device.workers()))]
+    rounds = [early, *(parts[turn] for turn in device.blocks(len(parts), selector.round_size()))]
     unbounded = bool(rows.ceilings[sources[-1]] == np.inf)
     done, judged = 0, False
     with Progress("ranking", len(sources)) as progress:
@@ -236,7 +250,8 @@ def _best_overall(
             if not judged and (unbounded or not rows.is_affordable(done, TRIAL_SHARE)):
                 rows.check_affordable(len(hopeful(slice(done, None))), name, REMEDY)
                 judged = True
-            best = best_overall(xp, Entries.join(xp, [best, *device.map(select, tasks)]), k)
+            found = selector.best(list(map(hopeful, tasks)), cut)
+            best = best_overall(xp, Entries.join(xp, [best, *found]), k)
             if len(best.scores) == k:
                 cut = Cut(k, float(rounded(best.scores[-1:])[0]), int(best.places[-1]))
             done += sum(part.stop - part.start for part in tasks)

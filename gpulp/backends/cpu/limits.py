@@ -3,6 +3,7 @@
 import functools
 import math
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 CGROUP = Path("/sys/fs/cgroup")
@@ -25,7 +26,18 @@ def _free_memory(moment: int) -> int:
         )
         if (limit := _numbers(folder / limit_file)) and (used := _numbers(folder / usage_file))
     ]
-    return max(1, min([psutil.virtual_memory().available, *in_container]))
+    return max(1, min([psutil.virtual_memory().available, *in_container, *_under_ulimits()]))
+
+
+def _under_ulimits() -> Iterator[int]:
+    """What `ulimit -v` and `ulimit -d` leave, as batch systems set them."""
+    import psutil
+
+    if psutil.LINUX:
+        process = psutil.Process()
+        for kind, usage in ((psutil.RLIMIT_AS, "vms"), (psutil.RLIMIT_DATA, "data")):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                yield limit - getattr(process.memory_info(), usage)
 
 
 def cpu_quota() -> float:

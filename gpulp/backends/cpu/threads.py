@@ -5,14 +5,15 @@ import functools
 import itertools
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
 from gpulp.backends.cpu.limits import cpu_quota
 from gpulp.config import current_config
 from gpulp.progress import Progress
+from gpulp.stopping import Stop, Stopped, checkpoint
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -36,38 +37,75 @@ def run(
 ) -> list[Result]:
     """Apply `task` to the items, each thread taking the next one when it is free.
 
-    The caller works too, so that Ctrl-C and errors stop the run after the tasks in hand.
+    The caller works too, so that Ctrl-C and errors stop the run, at each thread's next checkpoint.
     """
+    checkpoint()
     if len(items) <= 1:
         return [task(item) for item in items]
     results: list[Any] = [None] * len(items)
-    turns = itertools.count()
-    stopped = False
+    turns, stop = itertools.count(), Stop()
 
-    def work(progress: Progress | None) -> None:
-        nonlocal stopped
+    def work(label: str | None) -> None:
         _inside_task.set(True)
         try:
-            while not stopped and (turn := next(turns)) < len(items):
-                results[turn] = task(items[turn])
-                if progress:
+            with Progress(label, len(items)) as progress:
+                while (turn := next(turns)) < len(items):
+                    results[turn] = task(items[turn])
                     progress.reach(turn)
-        finally:
-            stopped = True
+        except BaseException as error:
+            # A thread that has been stopped by another leaves it to that one to say why.
+            if not (stop.is_set and isinstance(error, Stopped)):
+                stop.is_set = True
+                raise
 
     threads = min(thread_count(), at_most, len(items))
-    helpers = [
-        _pool().submit(contextvars.copy_context().run, work, None) for _ in range(1, threads)
-    ]
-    try:
-        with Progress(None if _inside_task.get() else label, len(items)) as progress:
-            contextvars.copy_context().run(work, progress)
-    finally:
-        started = [helper for helper in helpers if not helper.cancel()]
-        wait(started)
-    for helper in started:
-        helper.result()
+    with _helping(stop) as helpers:
+        helpers += (_pool().submit(stop.bound(work), None) for _ in range(1, threads))
+        stop.run(work, None if _inside_task.get() else label)
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
     return results
+
+
+def overlapped(
+    task: Callable[[Item], Result], items: Iterable[Item]
+) -> Generator[Result, None, None]:
+    """`map`, with each task on another thread while the caller's fetches the next item and uses
+    the last result.
+
+    Reading and writing thus stay in the caller's thread, where Ctrl-C can interrupt them. So does
+    the first task, which does the importing and compiling.
+    """
+    items = iter(items)
+    yield from map(task, items if thread_count() == 1 else itertools.islice(items, 1))
+    with _helping(stop := Stop()) as running:
+        while True:
+            try:
+                item = next(items)
+            except StopIteration:
+                break
+            except Exception:
+                yield from (each.result() for each in running)  # They come before the fault.
+                raise
+            done = [each.result() for each in running]
+            running[:] = [_pool().submit(stop.bound(task), item)]
+            del item
+            while done:
+                yield done.pop()
+        yield from (each.result() for each in running)
+
+
+@contextmanager
+def _helping(stop: Stop) -> Iterator[list[Future[Any]]]:
+    """A list for tasks on the pool, none of which outlives the block."""
+    helpers: list[Future[Any]] = []
+    try:
+        yield helpers
+    finally:
+        stop.is_set = True
+        if running := [each for each in helpers if not (each.done() or each.cancel())]:
+            wait(running)
 
 
 class Workspaces(Generic[Space]):

@@ -9,6 +9,7 @@ from gpulp.cli.files import InputFile, Output, load_pairs
 from gpulp.cli.messages import say
 from gpulp.cli.options import InputPath, graph_options, index_option, output_option, table_options
 from gpulp.cli.pictures import plot_option, save_picture
+from gpulp.cli.scheduler import scheduler_option
 
 
 @click.command("evaluate")
@@ -56,6 +57,7 @@ from gpulp.cli.pictures import plot_option, save_picture
 )
 @graph_options
 @table_options("test")
+@scheduler_option
 def command(
     graph_file: InputFile,
     indices: list[str],
@@ -110,7 +112,7 @@ def command(
 def _test_links(file: InputFile, train: Any) -> Any:
     """`file` has the options of the training graph, so that a link is the same thing in both."""
     from gpulp.graph import Graph
-    from gpulp.io.reading import HoldsGraph
+    from gpulp.io.pair_files import HoldsGraph
 
     try:
         rows = load_pairs(file.path, train, file.settings, "test")

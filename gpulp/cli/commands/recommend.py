@@ -6,6 +6,7 @@ import click
 
 from gpulp.cli.files import InputFile, Output
 from gpulp.cli.options import graph_options, index_option, output_option
+from gpulp.cli.scheduler import scheduler_option
 from gpulp.cli.scope import scope_options
 
 
@@ -15,7 +16,10 @@ from gpulp.cli.scope import scope_options
 @output_option
 @graph_options
 @scope_options
-def command(graph_file: InputFile, index: str, k: int, scope: Any, output: Output) -> None:
+@scheduler_option
+def command(
+    graph_file: InputFile, index: str, k: int, scope: Any, output: Output, client: Any
+) -> None:
     """List the likeliest new neighbours of each node.
 
     \b
@@ -26,4 +30,4 @@ def command(graph_file: InputFile, index: str, k: int, scope: Any, output: Outpu
     from gpulp.scoring import recommend
 
     graph = graph_file.load()
-    output.write(recommend(graph, index, k, **scope(graph)))
+    output.write(recommend(graph, index, k, **scope(graph), client=client))

@@ -1,11 +1,14 @@
 """`gpulp score`."""
 
+from collections.abc import Iterator
+from contextlib import closing
 from typing import Any
 
 import click
 
-from gpulp.cli.files import InputFile, Output, load_pairs
+from gpulp.cli.files import InputFile, Output, stream_pairs
 from gpulp.cli.options import InputPath, graph_options, index_option, output_option, table_options
+from gpulp.cli.scheduler import scheduler_option
 
 
 @click.command("score")
@@ -20,6 +23,7 @@ from gpulp.cli.options import InputPath, graph_options, index_option, output_opt
     default="error",
     help="What a label that the graph lacks gives. Default: error.",
 )
+@scheduler_option
 def command(
     graph_file: InputFile,
     pairs: str,
@@ -27,11 +31,12 @@ def command(
     indices: list[str],
     unknown: str,
     output: Output,
+    client: Any,
 ) -> None:
     """Score the pairs in a file.
 
-    The result has the columns of PAIRS, then one for each index. Either file may be - for
-    standard input.
+    The result has the columns of PAIRS, then one for each index. PAIRS may be of any length.
+    Either file may be - for standard input.
 
     \b
     Examples:
@@ -39,14 +44,28 @@ def command(
       gpulp score edges.txt.gz pairs.parquet -i sac:clustering -i sfcn:cn:ra -o scores.parquet
       echo ann,bob | gpulp score friends.csv - -i jaccard
     """
+    from gpulp.cluster import Team
     from gpulp.graph import arrow
-    from gpulp.scoring import score
+    from gpulp.scoring.batches import scored
+    from gpulp.scoring.scorer import Scorer
 
     graph = graph_file.load()
-    rows = load_pairs(pairs, graph, pairs_settings)
-    table = rows.to_arrow()
-    if taken := set(indices) & set(table.column_names):
-        raise click.ClickException(f"{pairs} already has a column named {taken.pop()}; rename it")
-    for name, values in zip(indices, score(graph, rows, indices, unknown=unknown).T, strict=True):
-        table = table.append_column(name, arrow.from_numpy(values))
-    output.write(table)
+    look_ahead = unknown == "nan" and output.has_types
+
+    def batches() -> Iterator[Any]:
+        for rows in stream_pairs(pairs, graph, pairs_settings, look_ahead):
+            if taken := set(indices) & set(rows.names):
+                raise click.ClickException(
+                    f"{pairs} already has a column named {taken.pop()}; rename it"
+                )
+            yield rows, "pairs"
+
+    def joined(rows: Any, values: Any) -> Any:
+        table = rows.to_arrow()
+        for name, column in zip(indices, values.T, strict=True):
+            table = table.append_column(name, arrow.from_numpy(column))
+        return table
+
+    scorer, team = Scorer(graph, indices, unknown=unknown), client and Team(client)
+    with closing(scored(scorer, batches(), team)) as results:
+        output.write_parts(joined(*each) for each in results)

@@ -7,6 +7,7 @@ import click
 from gpulp.cli.files import InputFile, Output
 from gpulp.cli.messages import say
 from gpulp.cli.options import graph_options, index_option, output_option
+from gpulp.cli.scheduler import scheduler_option
 from gpulp.cli.scope import scope_options
 
 
@@ -16,7 +17,10 @@ from gpulp.cli.scope import scope_options
 @output_option
 @graph_options
 @scope_options
-def command(graph_file: InputFile, index: str, k: int, scope: Any, output: Output) -> None:
+@scheduler_option
+def command(
+    graph_file: InputFile, index: str, k: int, scope: Any, output: Output, client: Any
+) -> None:
     """List the likeliest missing links in the whole graph.
 
     \b
@@ -27,7 +31,7 @@ def command(graph_file: InputFile, index: str, k: int, scope: Any, output: Outpu
     from gpulp.scoring import top_k
 
     graph = graph_file.load()
-    table = top_k(graph, index, k, **scope(graph))
+    table = top_k(graph, index, k, **scope(graph), client=client)
     if table.attrs["cut_in_tie"]:
         last = table["score"].iloc[-1]
         say(f"the cut falls inside a tie: more pairs score {last:.6g}; raise -k to see them")

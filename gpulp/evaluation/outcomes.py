@@ -1,0 +1,104 @@
+"""Ranking all models on each split, in this process or on a cluster."""
+
+import copy
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from gpulp.backends import CPU
+from gpulp.cluster import Team
+from gpulp.evaluation.metrics import Depth, Ranking
+from gpulp.evaluation.ranking import Model, check_affordable, rank
+from gpulp.evaluation.splits import Split, split
+from gpulp.graph import Graph
+from gpulp.indices import Index
+from gpulp.progress import Progress
+from gpulp.scoring.detached import Detached
+
+Models = dict[str, Model]
+
+
+class Splits(NamedTuple):
+    """Splits that are given; or the test fraction and seed of each that is to be made."""
+
+    each: Sequence[Any]
+    graph: Graph | None = None
+    options: dict[str, Any] | None = None
+
+    def made(self, one: Any) -> Split:
+        if self.graph is None:
+            return one
+        return split(self.graph, one[0], seed=one[1], **self.options or {})
+
+
+class Outcome(NamedTuple):
+    """All that a report keeps of one split."""
+
+    train_edges: int
+    test_links: int
+    left_out: dict[str, int]
+    rankings: dict[str, Ranking]
+
+    @staticmethod
+    def of(one: Split, rankings: dict[str, Ranking]) -> "Outcome":
+        return Outcome(one.train.n_edges, one.test_ids.shape[1], one.left_out, rankings)
+
+
+def here(splits: Splits, models: Models, depth: Depth) -> Iterator[Outcome]:
+    with Progress("evaluating", len(splits.each) * len(models)) as progress:
+        for number, one in enumerate(map(splits.made, splits.each)):
+            for name, model in models.items() if number == 0 else ():
+                check_affordable(one, model, name, depth)
+            rankings = {}
+            for name, ranking in rank(one, models, depth):
+                rankings[name] = ranking
+                progress.reach(number * len(models) + len(rankings))
+            yield Outcome.of(one, {name: rankings[name] for name in models})
+
+
+def on_cluster(team: Team, splits: Splits, models: Models, depth: Depth) -> Iterator[Outcome]:
+    """A task is a split. With only one split, it is some of the models."""
+    from gpulp.cluster.parcels import packed
+
+    if len(splits.each) == 1:
+        yield _by_models(team, splits.made(splits.each[0]), models, depth)
+    elif splits.graph is None:  # Each has a graph of its own, which only its worker needs.
+        job = team.job(Graph([]), _for_given, models, depth)
+        yield from job(map(packed, splits.each), "evaluating")
+    else:
+        job = team.job(splits.graph, _for_made, splits.options, models, depth)
+        yield from job(splits.each, "evaluating")
+
+
+def _by_models(team: Team, one: Split, models: Models, depth: Depth) -> Outcome:
+    indices = {name: model for name, model in models.items() if isinstance(model, Index)}
+    for name, model in models.items():
+        check_affordable(one, model, name, depth)
+    detached = dict(
+        zip(indices, Detached.of_each(one.train, indices.values(), indices), strict=True)
+    )
+    bare, names = copy.copy(one), list(models)
+    del bare.train
+    job = team.job(one.train, _for_models, bare, models | detached, depth)
+    groups = [names[part] for part in CPU.blocks(len(names), -(-len(names) // team.threads))]
+    return Outcome.of(one, {k: v for each in job(groups, "evaluating") for k, v in each.items()})
+
+
+def _only(splits: Splits, models: Models, depth: Depth) -> Outcome:
+    [outcome] = here(splits, models, depth)
+    return outcome
+
+
+def _for_given(_: Graph, models: Models, depth: Depth) -> Callable[[bytes], Outcome]:
+    return lambda data: _only(Splits([pickle.loads(data)]), models, depth)
+
+
+def _for_made(graph: Graph, options: Any, models: Models, depth: Depth) -> Callable[[Any], Outcome]:
+    return lambda one: _only(Splits([one], graph, options), models, depth)
+
+
+def _for_models(graph: Graph, one: Split, models: Models, depth: Depth) -> Callable[[Any], Any]:
+    one.train = graph
+    return lambda names: (
+        _only(Splits([one]), {name: models[name] for name in names}, depth).rankings
+    )

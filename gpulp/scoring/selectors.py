@@ -1,0 +1,95 @@
+"""Who selects the best entries from a term's rows: this process, or a cluster's workers."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from gpulp.backends import Array
+from gpulp.backends.ranking import Cut, Entries, best_overall
+from gpulp.backends.scans import SOURCE_COST, Candidates, Scan
+from gpulp.cluster import Team
+from gpulp.graph import Graph
+from gpulp.indices import Index
+from gpulp.scoring.detached import Detached
+from gpulp.scoring.requests import term_rows
+
+# Tasks for each of a cluster's threads: the fewest in all, and those in one round.
+PARTS_PER_THREAD, ROUND_PER_THREAD = 16, 4
+
+
+class Selector:
+    """Runs a scan on tasks, each of which is an array of sources."""
+
+    def __init__(self, scan: Scan, candidates: Candidates) -> None:
+        self.scan, self.candidates = scan, candidates
+
+    def parts(self, sources: Array) -> list[slice]:
+        return self.scan.parts(sources)
+
+    def round_size(self) -> int:
+        """How many tasks to give to `best` at once."""
+        return 2 * self.scan.device.workers()
+
+    def best(self, tasks: list[Array], cut: Cut) -> list[Entries]:
+        return self.scan.device.map(lambda own: self.scan.best(own, self.candidates, cut), tasks)
+
+    def best_of_each(self, tasks: list[Array], k: int) -> list[tuple[Array, ...]]:
+        def select(own: Array) -> tuple[Array, ...]:
+            return self.scan.best_of_each(own, self.candidates, k)
+
+        return self.scan.device.map(select, tasks, "recommending")
+
+
+class ClusterSelector(Selector):
+    """Hands each task to a worker, which cuts it again to fit its own device."""
+
+    def __init__(
+        self, scan: Scan, candidates: Candidates, team: Team, graph: Graph, index: Detached
+    ) -> None:
+        super().__init__(scan, candidates)
+        self._team = team
+        self._job = team.job(graph, _on_worker, index, _moved(candidates, scan.device.download))
+
+    def parts(self, sources: Array) -> list[slice]:
+        costs = self.scan.costs[sources] + SOURCE_COST
+        even = float(costs.sum()) / (PARTS_PER_THREAD * self._team.threads)
+        # Dask handles about a thousand tasks in a second.
+        return self.scan.device.batches(costs, max(even / 16, min(even, self.scan.part_cost())))
+
+    def round_size(self) -> int:
+        return ROUND_PER_THREAD * self._team.threads
+
+    def best(self, tasks: list[Array], cut: Cut) -> list[Entries]:
+        return [Entries(*columns) for columns in self._run(tasks, cut, None)]
+
+    def best_of_each(self, tasks: list[Array], k: int) -> list[tuple[Array, ...]]:
+        return self._run(tasks, k, "recommending")
+
+    def _run(
+        self, tasks: list[Array], wanted: Cut | int, label: str | None
+    ) -> list[tuple[Array, ...]]:
+        device = self.scan.device
+        items = [(device.download(own), wanted) for own in tasks if len(own)]
+        return [tuple(map(device.upload, columns)) for columns in self._job(items, label)]
+
+
+def _on_worker(graph: Graph, index: Index, candidates: Candidates) -> Callable[[Any], list[Any]]:
+    device, xp = graph.labels.device, graph.xp
+    selector = Selector(term_rows(graph, index).scan, _moved(candidates, device.upload))
+
+    def select(item: tuple[np.ndarray, Cut | int]) -> list[np.ndarray]:
+        sources, wanted = device.upload(item[0].copy()), item[1]
+        tasks = [sources[part] for part in selector.parts(sources)]
+        columns: Iterable[Array]
+        if isinstance(wanted, Cut):
+            columns = best_overall(xp, Entries.join(xp, selector.best(tasks, wanted)), wanted.k)
+        else:
+            columns = map(xp.concatenate, zip(*selector.best_of_each(tasks, wanted), strict=True))
+        return list(map(device.download, columns))
+
+    return select
+
+
+def _moved(candidates: Candidates, move: Callable[[Array], Array]) -> Candidates:
+    return candidates._replace(excluded=move(candidates.excluded), roles=move(candidates.roles))

@@ -1,0 +1,36 @@
+"""Stopping work in threads that Ctrl-C does not reach, since Python raises it in the main one."""
+
+from collections.abc import Callable
+from contextvars import ContextVar, copy_context
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+class Stopped(BaseException):
+    """Ends work whose result is no longer wanted."""
+
+
+class Stop:
+    """A request to stop, which what it `run`s obeys at the next `checkpoint`."""
+
+    def __init__(self) -> None:
+        self.is_set = False
+
+    def run(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        return self.bound(work)(*arguments)
+
+    def bound(self, work: Callable[..., Result]) -> Callable[..., Result]:
+        """`work` with the settings of this thread, for one call in any thread."""
+        context = copy_context()
+        context.run(_stops.set, (*_stops.get(), self))
+        return lambda *arguments: context.run(work, *arguments)
+
+
+_stops: ContextVar[tuple[Stop, ...]] = ContextVar("gpulp.stops", default=())
+
+
+def checkpoint() -> None:
+    for stop in _stops.get():
+        if stop.is_set:
+            raise Stopped
