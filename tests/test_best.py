@@ -6,6 +6,7 @@ import pytest
 
 import gpulp
 from gpulp.backends.cpu.device import CpuDevice
+from gpulp.scoring.requests import term_rows
 from tests import dense
 from tests.graphs import SHAPES, all_pairs, build, hubs, published
 from tests.test_indices import Blend
@@ -186,3 +187,15 @@ def test_a_result_past_memory_is_refused():
     star = gpulp.Graph(np.column_stack([np.zeros(300_000, int), np.arange(1, 300_001)]))
     with pytest.raises(gpulp.InputError, match="use a smaller k"):
         gpulp.recommend(star, "cn", 10**6)
+
+
+@pytest.mark.parametrize("index", ["l3", "lp", "sfcn:cn:ra", "sfcn:cn:hdi", "sfcn:lnb_cn:lnb_ra"])
+def test_bounds_leave_few_rows_beside_a_hub(index, monkeypatch):
+    monkeypatch.setattr(CpuDevice, "block_elements", 64)
+    graph = nx.barabasi_albert_graph(400, 2, seed=0)
+    graph.add_edges_from((0, node) for node in range(1, 400, 2))
+    check(graph, index, "cpu", ks=(1, 30))
+    ours, truth = build(graph), BruteForce(graph, index)
+    ceilings = ours.by_label(term_rows(ours, gpulp.Index.of(index)).ceilings)
+    assert (dense.rounded(truth.scores * truth.allowed).max(axis=1) <= ceilings).all()
+    assert (ceilings >= truth.scores[*truth.top()[0]]).sum() < 40

@@ -190,7 +190,7 @@ def test_ogbl_ddi_matches_the_leaderboard():
         (lambda train, pairs: [1.0], {"negatives": 5}, "must return 19 scores"),
         (lambda train, pairs: np.full(len(pairs), np.nan), {"negatives": 5}, "NaN"),
         (lambda train, pairs: pairs[:, 0], {}, "negatives=1000000"),
-        ("pa", {}, "negatives=1000000"),
+        ("total_neighbors", {}, "negatives=1000000"),
     ],
 )
 def test_refusals(indices, options, message, monkeypatch):

@@ -10,8 +10,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from gpulp.backends.adjacency import Array
+from gpulp.backends.adjacency import Array, arc_keys, key_ends
 from gpulp.backends.normaliser import Similarity, normalise
+from gpulp.backends.ranking import Cut, Entries, best_per_source, block_contenders
 from gpulp.backends.routes import MAX_PRODUCTS, Route
 from gpulp.backends.scans import SOURCE, TARGET, Candidates, OverlapScan, Scan, slot_counts
 from gpulp.backends.searches import Searches
@@ -137,6 +138,28 @@ class Backend(Structure):
     def overlap_scan(self, similarity: Similarity) -> Scan:
         """Prepare to go through the rows of a similarity."""
         return OverlapScan(self, similarity)
+
+    def within(self, sources: Array, hops: int, both_ways: bool, room: int) -> tuple[Array, Array]:
+        """The nodes within some hops of each source, but for itself and those that it links to.
+
+        Returns their sources' places, rising, and the nodes. There are at most `room`.
+        """
+        xp = self.xp
+        ball = arc_keys(xp.arange(len(sources)), sources)
+        for _ in range(hops):
+            places, nodes = key_ends(ball)
+            steps = (way.neighbours(nodes) for way in [self, self.reversed][: 1 + both_ways])
+            grown = [arc_keys(places[origins], further) for origins, further in steps]
+            ball = self.device.distinct(xp.concatenate([ball, *grown]))
+        places, nodes = key_ends(ball)
+        apart = (sources[places] != nodes) & ~self.linked(sources[places], nodes)
+        return places[apart], nodes[apart]
+
+    def best_per_source(self, entries: Entries, k: int) -> Entries:
+        return best_per_source(self.xp, entries, k)
+
+    def block_contenders(self, block: Array, cut: Cut) -> Entries:
+        return block_contenders(self.xp, block, cut)
 
     def slot_counter(self, levels: Array) -> Callable[[Array], Array]:
         """Prepare to count the non-zero values in an array into the slots of a `Tally`."""

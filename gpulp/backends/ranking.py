@@ -54,6 +54,12 @@ class Cut(NamedTuple):
         """Whether rounded scores pass the floor."""
         return (keys > self.floor) | ((keys == self.floor) & (sources <= self.floor_source))
 
+    def raised(self, best: Entries) -> "Cut":
+        """The cut that is left once `best_overall` has found these."""
+        if len(best.scores) < self.k:
+            return self
+        return Cut(self.k, float(rounded(best.scores[-1:])[0]), int(best.places[-1]))
+
 
 def best_overall(xp: Any, entries: Entries, k: int) -> Entries:
     """The best k in order, where `places` hold source ids."""
@@ -73,6 +79,24 @@ def best_per_source(xp: Any, entries: Entries, k: int) -> Entries:
     # Sorting leaves the places as they are, so each one's first entry is where it was.
     order = xp.argsort((places << 63 - DROPPED_BITS) - keys, kind="stable")
     return entries.take(order[xp.arange(len(order)) - xp.searchsorted(places, places) < k])
+
+
+def block_contenders(xp: Any, block: Array, cut: Cut) -> Entries:
+    """Entries among which are the best of each dense column. Their places are the columns."""
+    # Rounding moves a score by less than this, and most blocks end here once there is a floor.
+    wanted = block > cut.floor * (1 - 1e-9)
+    if len(block) > cut.k and int(xp.count_nonzero(wanted)) > 4 * cut.k * block.shape[1]:
+        keys = rounded(xp.ascontiguousarray(block.T))
+        last = xp.partition(keys, len(block) - cut.k, axis=1)[:, len(block) - cut.k, None]
+        above, tied = keys > last, keys == last
+        room = cut.k - xp.count_nonzero(above, axis=1)[:, None]
+        wanted &= (above | (tied & (xp.cumsum(tied, axis=1, dtype=np.int32) <= room))).T
+    return block_entries(xp, block, wanted)
+
+
+def block_entries(xp: Any, block: Array, wanted: Array) -> Entries:
+    targets, columns = xp.nonzero(wanted)
+    return Entries(columns.astype(np.int32), targets.astype(np.int32), block[targets, columns])
 
 
 def _by_pair(xp: Any, entries: Entries) -> Array:

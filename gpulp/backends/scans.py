@@ -8,7 +8,7 @@ import numpy as np
 from gpulp.backends.adjacency import Array, arc_keys
 from gpulp.backends.device import Device
 from gpulp.backends.normaliser import Similarity
-from gpulp.backends.ranking import Cut, Entries, best_per_source, rounded
+from gpulp.backends.ranking import Cut, Entries, rounded
 from gpulp.backends.routes import Route
 
 if TYPE_CHECKING:
@@ -28,6 +28,20 @@ class Candidates(NamedTuple):
     excluded: Array  # sorted int64 keys source << 32 | target; without direction, both ways round
     roles: Array  # uint8 for each node, or empty if every node is both a source and a target
     once: bool  # whether a pair that counts from both ends is left to its lower id
+
+    def allow(self, device: Device, u: Array, v: Array) -> Array:
+        """Whether pairs that are no edges count."""
+        allowed = self.roles_allow(u, v)
+        if len(self.excluded):
+            allowed &= ~device.contains(self.excluded, arc_keys(u, v))
+        return allowed
+
+    def excluded_ranges(self, xp: Any, sources: Array) -> tuple[Array, Array]:
+        """Where each source's keys start and stop in `excluded`."""
+        keys = sources.astype(np.int64) << 32
+        return xp.searchsorted(self.excluded, keys), xp.searchsorted(
+            self.excluded, keys + (1 << 32)
+        )
 
     def roles_allow(self, u: Array, v: Array) -> Array:
         if not len(self.roles):
@@ -64,6 +78,11 @@ class Scan(ABC):
     def entries(self, sources: Array, candidates: Candidates) -> Entries:
         """The candidates' non-zero scores in the rows of one of `parts`."""
 
+    @property
+    def limited_steps(self) -> int:
+        """What each row counts for against the device's limit on dense rows."""
+        return 0
+
     def part_cost(self) -> float:
         return self.backend.product_limit()
 
@@ -86,7 +105,7 @@ class Scan(ABC):
         self, sources: Array, candidates: Candidates, k: int
     ) -> tuple[Array, Array, Array]:
         """How many of its best k each source has; and their targets and scores, in order."""
-        best = best_per_source(self.xp, self._admitted(sources, candidates, Cut(k)), k)
+        best = self.backend.best_per_source(self._admitted(sources, candidates, Cut(k)), k)
         return self.device.count(best.places, len(sources)).astype(np.int64), *best[1:]
 
     def _admitted(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
@@ -148,12 +167,8 @@ class Scan(ABC):
     def allowed(self, sources: Array, candidates: Candidates, entries: Entries) -> Entries:
         """Drop the entries that are 0 or are no candidates."""
         u, v = sources[entries.places], entries.targets
-        keep = self.xp.flatnonzero(candidates.roles_allow(u, v) & (entries.scores != 0))
-        u, v = u[keep], v[keep]
-        barred = self.backend.linked(u, v)
-        if len(candidates.excluded):
-            barred |= self.device.contains(candidates.excluded, arc_keys(u, v))
-        return entries.take(keep[~barred])
+        keep = self.xp.flatnonzero(candidates.allow(self.device, u, v) & (entries.scores != 0))
+        return entries.take(keep[~self.backend.linked(u[keep], v[keep])])
 
 
 def key_cuts(device: Device, keys: Array, sources: Array, parts: list[slice]) -> list[int]:

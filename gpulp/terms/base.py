@@ -10,7 +10,7 @@ import numpy as np
 from gpulp.backends import Array, Backend, PairFunction
 from gpulp.backends.normaliser import ratio
 from gpulp.backends.scans import Scan
-from gpulp.errors import InputError, check_choice, check_number, shown
+from gpulp.errors import InputError, check_number, shown
 from gpulp.graph import Graph
 
 # Maps int32 source ids to a dense float64 array with a row for each. Rows are columns in memory
@@ -84,7 +84,7 @@ class Term:
         return 96
 
     def bounds(self, backend: Backend) -> tuple[Array, Array]:
-        """For each node, values that its row does not go below and above."""
+        """For each node, values that the non-edges in its row do not go below and above."""
         above = backend.xp.full(backend.n_nodes, np.inf)
         return -above, above
 
@@ -224,63 +224,6 @@ _LINEAR = {
     "*": [[True, False], [False, True]],
     "/": [[False, True]],
 }
-_JOINS = {"sum": "add", "product": "multiply", "min": "minimum", "max": "maximum"}
-
-
-@dataclass(frozen=True, eq=False)
-class Ends(Term):
-    """The "sum", "product", "min" or "max" of a node value at the two ends.
-
-    In a directed graph, the target may have `target_values` of its own.
-    """
-
-    values: Array
-    join: str
-    target_values: Array | None = None
-
-    def bind(self, graph: Graph) -> Term:
-        check_choice("join", self.join, _JOINS)
-        values = node_array(graph, self.values, "values", min_degree=0)
-        if self.target_values is None:
-            return Ends(values, self.join)
-        others = node_array(graph, self.target_values, "target_values", min_degree=0)
-        if graph.backend.candidates.once and bool((values != others).any()):
-            raise InputError(
-                "target_values differ from values, but this graph's pairs have no order"
-            )
-        return Ends(values, self.join, others)
-
-    @property
-    def _at_targets(self) -> Array:
-        return self.values if self.target_values is None else self.target_values
-
-    def at_pairs(self, backend: Backend) -> PairFunction:
-        join = getattr(backend.xp, _JOINS[self.join])
-        return lambda u, v: join(self.values.take(u), self._at_targets.take(v)) * (u != v)
-
-    def rows(self, backend: Backend) -> RowFunction:
-        join = getattr(backend.xp, _JOINS[self.join])
-        return lambda sources: join(self._at_targets[:, None], self.values[sources]).T
-
-    @property
-    def vias(self) -> frozenset[str]:
-        return frozenset()
-
-    @property
-    def bytes_per_node(self) -> int:
-        return 8
-
-    @property
-    def passes(self) -> int:
-        return 0
-
-    def bounds(self, backend: Backend) -> tuple[Array, Array]:
-        xp = backend.xp
-        join = getattr(xp, _JOINS[self.join])
-        first, second = (
-            join(self.values, end) for end in (self._at_targets.min(), self._at_targets.max())
-        )
-        return xp.minimum(first, second), xp.maximum(first, second)
 
 
 def product_bounds(

@@ -107,13 +107,18 @@ class Future(Term):
         return 2 + 2 * self.similarity.passes
 
     def bounds(self, backend: Backend) -> tuple[Array, Array]:
-        # The sum over y of |M[u, y]| times the largest entry in y's row, less the part of A·A.
-        xp = backend.xp
-        low, high = self.similarity.bounds(backend)
-        largest = xp.maximum(-low, high)
-        through_similar = _at_least_times(backend, self.similarity, backend.row_peaks + largest)
-        total = backend.times(largest) + through_similar
-        return -total if bool((low < 0).any()) else xp.zeros_like(total), total
+        # A sum over y of left[u, y]·right[y, v] takes the largest entry in y's row as a bound.
+        similarity, largest = self.similarity, self.similarity.peaks(backend)
+        total = backend.times(largest) + _at_least_times(backend, similarity, largest)
+        if isinstance(similarity, Overlap) and similarity.via == "paths" and not similarity.minima:
+            # S·A is A·W·(A·A), and reaches the diagonal of A·A only at an edge.
+            route = Route(backend, similarity.similarity)
+            total += (
+                backend.times(abs(route.weight) * Overlap().peaks(backend)) / route.least_divisors()
+            )
+        else:
+            total += _at_least_times(backend, similarity, backend.row_peaks)
+        return -total if self.similarity.is_signed else 0 * total, total
 
     def contributions(self, backend: Backend, u: int, v: int) -> Array:
         def rows(similarity: Term, graph: Backend, node: int) -> tuple[Array, Array]:

@@ -1,11 +1,13 @@
 """Sums over common neighbours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from gpulp.backends import Array, Backend, Normaliser, PairFunction, Similarity
 from gpulp.backends.normaliser import PLAIN, VIAS, divisor, normalise, ratio
 from gpulp.backends.routes import Route
-from gpulp.backends.scans import Scan
+from gpulp.backends.scans import Candidates, Scan
 from gpulp.errors import InputError, check_choice, check_flag, check_number, shown
 from gpulp.graph import Graph
 from gpulp.terms.base import RowFunction, Term, node_array
@@ -83,6 +85,30 @@ class Overlap(Term):
         shares = route.weight if self.minima else route.weight * route.second.row_peaks
         low, high = (route.first.times(side(shares, 0.0)) for side in (xp.minimum, xp.maximum))
         return low / route.least_divisors(), high / route.least_divisors()
+
+    @property
+    def is_signed(self) -> bool:
+        return self.weight is not None and bool((self.weight < 0).any())
+
+    def peaks(self, backend: Backend) -> Array:
+        """The largest size of a value in each row, edges included, by a search of them all."""
+        xp, device = backend.xp, backend.device
+        sizes = self if self.weight is None else replace(self, weight=abs(self.weight))
+        scan, peaks = sizes.scan(backend), xp.zeros(backend.n_nodes)
+        nodes = xp.arange(backend.n_nodes, dtype=np.int32)
+        anywhere = Candidates(xp.zeros(0, np.int64), xp.zeros(0, np.uint8), once=False)
+
+        def search(part: slice) -> None:
+            counts, _, scores = scan.best_of_each(nodes[part], anywhere, 1)
+            peaks[nodes[part][counts > 0]] = scores
+
+        device.map(search, scan.parts(nodes), "bounding")
+        at_pairs, (u, v) = sizes.at_pairs(backend), backend.edges()
+        for part in device.blocks(len(u), device.batch_pairs // 4):
+            values = at_pairs(u[part], v[part])
+            for end in (u,) if backend.is_directed else (u, v):
+                xp.maximum.at(peaks, end[part], values)
+        return peaks
 
     def contributions(self, backend: Backend, u: int, v: int) -> Array:
         xp, route = backend.xp, Route(backend, self.similarity)

@@ -7,7 +7,8 @@ import numpy as np
 
 from gpulp.backends import Array, Backend
 from gpulp.errors import InputError
-from gpulp.terms.base import Ends, Term
+from gpulp.terms.base import Term
+from gpulp.terms.ends import Ends
 from gpulp.terms.overlap import Overlap
 
 

@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from gpulp.backends import Array, Backend
-from gpulp.backends.adjacency import arc_keys, key_ends, ranges
-from gpulp.backends.ranking import Cut, Entries, rounded
-from gpulp.backends.scans import Candidates, Scan
+from gpulp.backends.adjacency import ranges
+from gpulp.backends.ranking import Cut, Entries, block_entries, rounded
+from gpulp.backends.scans import SOURCE_COST, Candidates, Scan
 from gpulp.errors import InputError
 from gpulp.terms import blocks
 from gpulp.terms.base import RowFunction, Term
@@ -38,29 +38,29 @@ class TermRows:
     @cached_property
     def ceilings(self) -> Array:
         """For each source, a rounded score that none in its row exceeds."""
-        with np.errstate(all="ignore"):
-            _, high = self.term.bounds(self._backend)
-            high = self._backend.xp.where(high == high, high, np.inf)
-            # Covers the rounding of sums that were taken in another order.
-            return rounded(high * (1 + 1e-11))
+        if isinstance(self.scan, TermScan):
+            return self.scan.ceilings
+        return _ceilings(self._backend, self.term)
 
     def is_affordable(self, n_sources: int, share: float = 1.0) -> bool:
         """Whether that many rows stay within a share of the limit on far-reaching terms."""
-        limit = share * self._backend.device.dense_steps
-        if (self.term.reach or 0) <= NEAR_REACH and self.term.reach is not None:
-            return True
-        if isinstance(self.scan, TermScan) and not self.scan.is_dense:
-            return True
-        return n_sources * row_steps(self._backend, self.term) <= limit
+        return n_sources * self.scan.limited_steps <= share * self._backend.device.dense_steps
 
     def check_affordable(self, n_sources: int, name: str, remedy: str) -> None:
         if not self.is_affordable(n_sources):
-            most = self._backend.device.dense_steps // row_steps(self._backend, self.term)
+            most = self._backend.device.dense_steps // self.scan.limited_steps
             raise InputError(
                 f"{name} is non-zero for almost all pairs, so it needs a whole row for each of "
                 f"{n_sources:,} nodes, and the limit on this graph is {most:,}; {remedy}, or use "
                 "an index over near pairs such as ra, lp or sfcn"
             )
+
+
+def _ceilings(backend: Backend, term: Term) -> Array:
+    with np.errstate(all="ignore"):
+        _, high = term.bounds(backend)
+        # Covers the rounding of sums that were taken in another order.
+        return rounded(backend.xp.where(high == high, high, np.inf) * (1 + 1e-11))
 
 
 def row_steps(backend: Backend, term: Term) -> int:
@@ -83,7 +83,21 @@ class TermScan(Scan):
     def contenders(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
         return self._collect(sources, candidates, cut)
 
+    def part_cost(self) -> float:
+        """At least one full block of dense rows."""
+        block = blocks.block_width(self.backend) * (self.backend.n_nodes + SOURCE_COST)
+        return max(super().part_cost(), block)
+
+    @cached_property
+    def ceilings(self) -> Array:
+        return _ceilings(self.backend, self._term)
+
     @property
+    def limited_steps(self) -> int:
+        is_near = self._term.reach is not None and self._term.reach <= NEAR_REACH
+        return 0 if is_near or not self.is_dense else row_steps(self.backend, self._term)
+
+    @cached_property
     def is_dense(self) -> bool:
         """Whether dense rows for all sources, which terms can share, cost little more."""
         costs, dense = self._costs_and_density
@@ -121,60 +135,67 @@ class TermScan(Scan):
         return {leaf: leaf.rows(self.backend) for leaf in self._term.leaves()}
 
     def _collect(self, sources: Array, candidates: Candidates, cut: Cut | None) -> Entries:
-        xp, parts = self.xp, []
-        if len(near := xp.flatnonzero(~self._costs_and_density[1][sources]).astype(np.int32)):
+        xp, parts, is_far = self.xp, [], self._costs_and_density[1][sources]
+        near, far = (xp.flatnonzero(mask).astype(np.int32) for mask in (~is_far, is_far))
+        if len(near):
             places, targets = self.within_reach(sources[near], candidates)
-            scores = self._plan(sources[near[places]], targets)[:, 0]
-            parts.append(Entries(near[places], targets, scores).take(scores != 0))
-        for places, block in self._dense_blocks(sources, candidates):
-            wanted = block != 0 if cut is None else self._leading(block, sources[places], cut)
-            targets, columns = xp.nonzero(wanted)
-            parts.append(
-                Entries(places[columns], targets.astype(np.int32), block[targets, columns])
+            parts.append(self._scored(sources, near[places], targets))
+        if len(far) and cut and (hopeful := self._hopeful_targets(cut)) is not None:
+            places, targets = xp.repeat(far, len(hopeful)), xp.tile(hopeful, len(far))
+            listed = self.allowed(
+                sources, candidates, Entries(places, targets, xp.ones(len(places)))
             )
+            return Entries.join(xp, [*parts, self._scored(sources, *listed[:2])])
+        for places, block in self._dense_blocks(sources, far, candidates):
+            found = (
+                block_entries(xp, block, block != 0)
+                if cut is None
+                else self.backend.block_contenders(block, cut)
+            )
+            parts.append(found._replace(places=places[found.places]))
         return Entries.join(xp, parts)
+
+    def _scored(self, sources: Array, places: Array, targets: Array) -> Entries:
+        entries = Entries(places, targets, self._plan(sources[places], targets)[:, 0])
+        return entries if bool(entries.scores.all()) else entries.take(entries.scores != 0)
+
+    def _hopeful_targets(self, cut: Cut) -> Array | None:
+        """The nodes that can reach the floor, if scoring those costs less than a dense row.
+
+        Without direction, a node's ceiling also holds where it is the target.
+        """
+        if not cut.floor or self.backend.is_directed:
+            return None
+        nodes = self.xp.flatnonzero(self.ceilings >= cut.floor).astype(np.int32)
+        steps = (
+            len(nodes) * STEPS_PER_PATH + float(self.backend.degrees[nodes].sum()) / EDGES_PER_STEP
+        )
+        return nodes if steps < row_steps(self.backend, self._term) else None
 
     def within_reach(self, sources: Array, candidates: Candidates) -> tuple[Array, Array]:
         """The candidates that can score: each one's place in `sources`, and its target."""
-        ball = self.xp.arange(len(sources)) << 32 | sources
-        for _ in range(self._term.reach or 0):
-            places, nodes = key_ends(ball)
-            steps = (way.neighbours(nodes) for way in self._ways)
-            grown = [arc_keys(places[origins], further) for origins, further in steps]
-            ball = self.device.distinct(self.xp.concatenate([ball, *grown]))
-        near = Entries(*key_ends(ball), self.xp.ones(len(ball)))
-        return self.allowed(sources, candidates, near)[:2]
+        room = int(self.xp.minimum(self.listing_costs[sources], self.backend.n_nodes).sum())
+        places, targets = self.backend.within(
+            sources, self._term.reach or 0, len(self._ways) > 1, room
+        )
+        kept = candidates.allow(self.device, sources[places], targets)
+        return (places, targets) if bool(kept.all()) else (places[kept], targets[kept])
 
     def _dense_blocks(
-        self, sources: Array, candidates: Candidates
+        self, sources: Array, far: Array, candidates: Candidates
     ) -> Iterator[tuple[Array, Array]]:
-        """Places among the sources, with a column of scores for each. Non-candidates hold 0."""
+        """Some of the `far` places, with a column of scores for each. Non-candidates hold 0."""
         xp, backend = self.xp, self.backend
-        far = xp.flatnonzero(self._costs_and_density[1][sources]).astype(np.int32)
         for part in self.device.blocks(len(far), blocks.block_width(backend) if len(far) else 1):
             own = sources[far[part]]
             with np.errstate(all="ignore"):
                 block = self._term.combine(xp, lambda leaf, own=own: self._leaf_rows[leaf](own).T)  # type: ignore[misc]
-            nodes = xp.arange(backend.n_nodes, dtype=np.int32)
-            block = xp.where(candidates.roles_allow(own, nodes[:, None]), block, 0.0)
+            if candidates.once or len(candidates.roles):
+                nodes = xp.arange(backend.n_nodes, dtype=np.int32)
+                block = xp.where(candidates.roles_allow(own, nodes[:, None]), block, 0.0)
             columns, neighbours = backend.neighbours(own)
-            block[neighbours, columns] = 0.0
-            if len(excluded := candidates.excluded):
-                keys = own.astype(np.int64) << 32
-                starts, stops = (xp.searchsorted(excluded, keys + end) for end in (0, 1 << 32))
-                columns, entries = ranges(xp, starts, stops)
-                block[excluded[entries] & 0xFFFFFFFF, columns] = 0.0
+            block[neighbours, columns] = block[own, xp.arange(len(own))] = 0.0
+            if len(candidates.excluded):
+                columns, entries = ranges(xp, *candidates.excluded_ranges(xp, own))
+                block[candidates.excluded[entries] & 0xFFFFFFFF, columns] = 0.0
             yield far[part], checked_finite(xp, block)
-
-    def _leading(self, block: Array, sources: Array, cut: Cut) -> Array:
-        """A mask of at most k scores in each column, among which its best are."""
-        xp = self.xp
-        # Rounding moves a score by less than this, and most blocks end here once there is a floor.
-        wanted = block > cut.floor * (1 - 1e-9)
-        if len(block) <= cut.k or int(xp.count_nonzero(wanted)) <= 4 * cut.k * len(sources):
-            return wanted
-        keys = rounded(xp.ascontiguousarray(block.T))
-        last = xp.partition(keys, len(block) - cut.k, axis=1)[:, len(block) - cut.k, None]
-        above, tied = keys > last, keys == last
-        room = cut.k - xp.count_nonzero(above, axis=1)[:, None]
-        return wanted & (above | (tied & (xp.cumsum(tied, axis=1, dtype=np.int32) <= room))).T

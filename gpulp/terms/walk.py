@@ -1,5 +1,6 @@
 """Weighted counts of walks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from gpulp.backends import Array, Backend, PairFunction, Similarity
@@ -36,8 +37,21 @@ class Walk(Term):
         return (lambda u, v: longer(u, v) + one * backend.entries_at(u, v)) if one else longer
 
     def rows(self, backend: Backend) -> RowFunction:
-        back = backend.reversed
-        return lambda sources: self._continue(back, backend.neighbour_columns(sources)).T
+        columns = self.later_columns(backend)
+        return lambda sources: columns(sources, 0).T
+
+    def later_columns(self, backend: Backend) -> Callable[[Array, int], Array]:
+        """The first two steps are sparse, and the rest are products with a dense block."""
+        one, *longer = (*self.coefficients, 0.0)[: max(2, self.reach)]
+        route, rest = Route(backend, Similarity(self.weight)), Walk(tuple(longer), self.weight)
+
+        def values(sources: Array, first: int) -> Array:
+            total = rest._continue(
+                backend.reversed, backend.similarity_columns(route, sources), first
+            )
+            return total + one * backend.neighbour_columns(sources)[first:] if one else total
+
+        return values
 
     @property
     def transposed(self) -> "Walk":
@@ -57,14 +71,32 @@ class Walk(Term):
         return len(self.coefficients) - 1
 
     def bounds(self, backend: Backend) -> tuple[Array, Array]:
-        # Whatever the other end is, the last step reaches it at most once.
-        xp, weight = backend.xp, backend.weight_or_ones(self.weight)
-        total, walks = xp.zeros(backend.n_nodes), backend.row_peaks
-        for coefficient in self.coefficients:
-            total += abs(coefficient) * walks
-            walks = backend.times(abs(weight) * walks)
-        is_signed = min(self.coefficients) < 0 or bool((weight < 0).any())
-        return -total if is_signed else xp.zeros_like(total), total
+        ceilings, sizes = self._ceilings(backend), abs(backend.weight_or_ones(self.weight))
+        ceilings[0] = 0 * sizes
+        if self.reach >= 3:
+            # A walk that ends on its own second node is at an edge, so the diagonal is left out.
+            ceilings[2] = backend.times(sizes * Overlap(self.weight).peaks(backend))
+        total = self._summed(ceilings)
+        return -total if self.is_signed else 0 * total, total
+
+    def peaks(self, backend: Backend) -> Array:
+        """What the size of no value in each row exceeds, edges included."""
+        return self._summed(self._ceilings(backend))
+
+    @property
+    def is_signed(self) -> bool:
+        is_negative = self.weight is not None and bool((self.weight < 0).any())
+        return is_negative or min(self.coefficients) < 0
+
+    def _ceilings(self, backend: Backend) -> list[Array]:
+        """For each length: whatever the other end is, the last step reaches it at most once."""
+        ceilings, sizes = [backend.row_peaks], abs(backend.weight_or_ones(self.weight))
+        for _ in range(self.passes):
+            ceilings.append(backend.times(sizes * ceilings[-1]))
+        return ceilings
+
+    def _summed(self, by_length: list[Array]) -> Array:
+        return sum(abs(c) * each for c, each in zip(self.coefficients, by_length, strict=True))
 
     def contributions(self, backend: Backend, u: int, v: int) -> Array | None:
         """A walk of three steps is shared equally by its two inner nodes."""

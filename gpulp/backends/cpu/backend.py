@@ -8,13 +8,14 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array, Links
 from gpulp.backends.backend import Backend, PairFunction
-from gpulp.backends.cpu import futures, overlaps, products, sieve, walks
+from gpulp.backends.cpu import futures, overlaps, products, sieve, sinks, walks
 from gpulp.backends.cpu.hub_bits import HubBits
 from gpulp.backends.cpu.jit import Rows, first_from, kernel, opaque, row
 from gpulp.backends.cpu.legs import Legs
 from gpulp.backends.cpu.spreading import by_source
 from gpulp.backends.device import Device
 from gpulp.backends.normaliser import Similarity
+from gpulp.backends.ranking import Cut, Entries
 from gpulp.backends.routes import Route
 from gpulp.backends.scans import Scan
 from gpulp.backends.searches import Searches
@@ -50,6 +51,16 @@ class CpuBackend(Backend):
 
     def similarity_columns(self, route: Route[Self], sources: Array) -> Array:
         return products.similarity_columns(Legs.of(route), sources)
+
+    def within(self, sources: Array, hops: int, both_ways: bool, room: int) -> tuple[Array, Array]:
+        ways = self.unweighted.rows, self.unweighted.reversed.rows
+        return sinks.within(ways, both_ways, np.ascontiguousarray(sources), hops, room)
+
+    def best_per_source(self, entries: Entries, k: int) -> Entries:
+        return sinks.best_per_source(entries, k)
+
+    def block_contenders(self, block: Array, cut: Cut) -> Entries:
+        return sinks.block_contenders(block, cut)
 
     def slot_counter(self, levels: Array) -> Callable[[Array], Array]:
         from gpulp.backends.cpu import counting
