@@ -72,8 +72,7 @@ class OverSources(Centrality, names=()):
         drawn = xp.zeros(graph.n_nodes)
         drawn[sources] = 1.0
         others, others_drawn = searches.component_sums() - 1, searches.component_sums(drawn) - drawn
-        with np.errstate(invalid="ignore"):  # Path counts may have overflowed.
-            return self._spread(graph, sources) * ratio(xp, others, others_drawn)
+        return self._spread(graph, sources) * ratio(xp, others, others_drawn)
 
 
 @dataclass(frozen=True)
@@ -104,7 +103,7 @@ class Betweenness(OverSources):
     """The share of shortest paths that pass through a node, averaged over pairs of other nodes."""
 
     def summed(self, graph: Graph, sources: Array | None) -> Array:
-        return graph.backend.searches.dependencies(sources)
+        return _checked(graph, graph.backend.searches.dependencies(sources))
 
     def shares(self, graph: Graph, sources: Array | None, count: int) -> list[np.ndarray]:
         searches = graph.backend.searches
@@ -114,17 +113,21 @@ class Betweenness(OverSources):
 
     def share_sums(self, graph: Graph, is_exact: bool) -> Callable[[Array], Array]:
         if is_exact and not graph.is_directed:
-            return shares.dependencies_of_trees(graph.backend.searches)
+            of_trees = shares.dependencies_of_trees(graph.backend.searches)
+            return lambda sources: _checked(graph, of_trees(sources))
         return super().share_sums(graph, is_exact)
 
     def compute(self, graph: Graph) -> Array:
-        sums = self.totals(graph)
-        if not bool(graph.xp.isfinite(sums).all()):
-            raise InputError(
-                "betweenness cannot be computed: two nodes are joined by more than 2^1980 "
-                "shortest paths, which is beyond float64"
-            )
-        return sums / max(1, (graph.n_nodes - 1) * (graph.n_nodes - 2))
+        return self.totals(graph) / max(1, (graph.n_nodes - 1) * (graph.n_nodes - 2))
+
+
+def _checked(graph: Graph, dependencies: Array) -> Array:
+    if not bool(graph.xp.isfinite(dependencies).all()):
+        raise InputError(
+            "betweenness cannot be computed: two nodes are joined by more than 2^1980 shortest "
+            "paths, which is beyond float64"
+        )
+    return dependencies
 
 
 def _on_worker(
