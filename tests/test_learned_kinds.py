@@ -144,6 +144,16 @@ def test_a_fitted_model_keeps_to_its_kind():
                 gpulp.score(graph, [(0, 1)], copy)
 
 
+def test_a_model_that_was_pickled_without_a_kind_is_for_plain_graphs():
+    graph = of_kind("plain")
+    fitted = DEFAULT.fit(graph)
+    older = pickle.loads(pickle.dumps(fitted))
+    del vars(older.predictor)["kinds"], vars(older.predictor.features)["kinds"]
+    older = pickle.loads(pickle.dumps(older))
+    assert gpulp.top_k(graph, older).equals(gpulp.top_k(graph, fitted))
+    assert older.importances.equals(fitted.importances)
+
+
 def test_weights_from_later_rows_give_random_folds():
     rows = np.random.default_rng(0).integers(30, size=(300, 2))
     graph = gpulp.Graph(rows, weight=np.ones(300), time=range(300))

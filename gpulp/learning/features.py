@@ -81,6 +81,10 @@ def degree_product(graph: Graph) -> Term:
     return Ends(graph.backend.degrees, "product")
 
 
+def root_product(graph: Graph) -> Term:
+    return Ends(graph.xp.sqrt(graph.backend.degrees), "product")
+
+
 def _features(graph: Graph, is_full: bool) -> dict[str, Term]:
     """Those of the skeleton, and then those of what it leaves out."""
     plain, is_ordered = skeleton(graph), graph.is_directed or graph.is_bipartite
@@ -105,13 +109,12 @@ def _crossing(by_name: dict[str, Term]) -> dict[str, Term]:
 
 
 def _near(graph: Graph) -> dict[str, Term]:
-    xp, degrees = graph.xp, graph.backend.degrees
     (ra, walk3), by_root = random_walks(graph), l3(graph)
-    product, root = degree_product(graph), Ends(xp.sqrt(degrees), "product")
+    product, root = degree_product(graph), root_product(graph)
     return {
         "cn": Overlap(),
         "ra": ra,
-        "aa": Overlap(1 / xp.log(xp.maximum(graph.degrees, 2.0))).bind(graph),
+        "aa": Overlap(1 / graph.xp.log(graph.xp.maximum(graph.degrees, 2.0))).bind(graph),
         "jaccard": Overlap(None, JACCARD),
         "hpi": Overlap(None, Normaliser(smaller=1.0)),
         "lhn": Overlap(None, LHN),

@@ -10,7 +10,7 @@ from gpulp.backends.ranking import Cut, Entries, best_overall, rounded
 from gpulp.backends.scans import Candidates
 from gpulp.graph import Graph
 from gpulp.learning.direction import Reciprocal
-from gpulp.learning.features import SALTON, degree_product, l3, random_walks
+from gpulp.learning.features import SALTON, degree_product, l3, random_walks, root_product
 from gpulp.learning.views import View, Viewed, cover, itself, skeleton
 from gpulp.terms import Overlap, Term
 from gpulp.terms.scan import TermRows
@@ -70,5 +70,7 @@ def proposers(graph: Graph) -> list[Proposer]:
         if graph.backend.kinds:
             found.append(Proposer(own, random_walks(graph)[0]))
     if graph.is_directed:
+        out_in = random_walks(across.graph)[1] / root_product(across.graph)
+        found.append(Proposer(across, out_in, MAX_WALK_COST))
         found.append(Proposer(own, Reciprocal(Viewed(plain, 1 + ra))))
     return [*found, Proposer(across, degree_product(across.graph), MAX_DENSE_COST)]
