@@ -8,7 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("scoring", "indices", "ranking", "evaluation")),
+    *(f"docs/{name}.md" for name in ("scoring", "indices", "ranking", "evaluation", "kinds")),
 ]
 
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from gpulp.backends.adjacency import Adjacency, Array, Links
+from gpulp.backends.adjacency import Array, Links
 from gpulp.backends.backend import Backend
+from gpulp.backends.building import Edges, lay_out, merge
 from gpulp.backends.cpu.device import CPU
 from gpulp.backends.cuda import cugraph
 from gpulp.backends.device import Device
@@ -42,12 +43,26 @@ CHECKS: dict[str, Check] = {
 WHOLE_GRAPH_CHECKS: dict[str, Check] = {
     "distances by meeting": lambda b, u, v: b.searches.distances(u, v),
     "distances by sweeps": lambda b, u, v: b.searches.distances_by_source(u, v),
+    "arrivals": lambda b, u, v: b.searches.hops_and_arrivals(u),
     "distance rows": lambda b, u, v: b.searches.hops(u),
     "closeness": lambda b, u, v: b.searches.hop_sums(u, inverse=False),
     "betweenness": lambda b, u, v: b.searches.dependencies(u[:5]),
     "cores": lambda b, u, v: b.searches.cores(),
     "ranking non-edges": lambda b, u, v: _tally(b, u, v),
 }
+
+# The same for a graph with weights and direction.
+KIND_CHECKS: dict[str, Check] = {
+    "weighted, directed overlaps": lambda b, u, v: b.overlaps(
+        [Similarity(_weight(b), via="successors"), Similarity(None, JACCARD, minima=True)]
+    )(u, v),
+    "weighted, directed walks": CHECKS["walks"],
+    "weighted, directed future neighbours": lambda b, u, v: b.futures(
+        Similarity(None, JACCARD, "predecessors", minima=True)
+    )(u, v),
+    "weighted, directed top k": CHECKS["top k"],
+}
+DIRECTED_CHECKS = {f"directed {name}": check for name, check in WHOLE_GRAPH_CHECKS.items()}
 
 # What cuGraph computes, and the reference for it.
 LIBRARY_CHECKS: dict[str, tuple[Check, Check]] = {
@@ -71,7 +86,12 @@ HUB_DEGREE = 2100
 
 def faults(device: Device) -> Iterator[tuple[str, str | None]]:
     """Each check's name with what went wrong, or with None if it passed."""
-    for checks, sample in ((CHECKS, _sample()), (WHOLE_GRAPH_CHECKS, _small_sample())):
+    for checks, sample in (
+        (CHECKS, _sample()),
+        (WHOLE_GRAPH_CHECKS, _small_sample()),
+        (KIND_CHECKS, _small_sample(weighted=True, directed=True)),
+        (DIRECTED_CHECKS, _small_sample(directed=True)),
+    ):
         for name, check in checks.items():
             yield name, _fault(device, sample, check, check, absolute=1e-12)
 
@@ -84,13 +104,13 @@ def library_faults(device: Device) -> Iterator[tuple[str, str | None]]:
 
 
 def _fault(
-    device: Device, sample: tuple[Adjacency, Array], check: Check, reference: Check, absolute: float
+    device: Device, sample: tuple[Links, Array], check: Check, reference: Check, absolute: float
 ) -> str | None:
-    adjacency, pairs = sample
-    expected = reference(Backend(CPU, Links(adjacency)), *pairs)
+    links, pairs = sample
+    expected = reference(Backend(CPU, links), *pairs)
     try:
         with device.activate():
-            backend = device.kernels(Links(adjacency).moved(device.upload))
+            backend = device.kernels(links.moved(device.upload))
             backend.searches.use_library = False
             if (found := check(backend, *map(device.upload, pairs))) is None:
                 return "it gave no result"
@@ -124,7 +144,7 @@ def _weight(backend: Backend) -> Array:
     return 1 / (backend.degrees + 1)
 
 
-def _sample() -> tuple[Adjacency, Array]:
+def _sample() -> tuple[Links, Array]:
     """A graph with short, middling and long rows, and pairs among all three."""
     rng = np.random.default_rng(0)
     n_nodes = HUB_DEGREE + 50
@@ -137,15 +157,18 @@ def _sample() -> tuple[Adjacency, Array]:
             rng.integers(2, n_nodes, (2, 1500)),
         ]
     ).astype(np.int32)
-    adjacency, _, _ = Device.build(CPU, edges[0], edges[1], n_nodes)
     pairs = np.hstack([[[0], [1]], (rng.random((2, 40)) ** 4 * n_nodes)]).astype(np.int32)
-    return adjacency, pairs
+    return _links(Edges(edges[0], edges[1], n_nodes)), pairs
 
 
-def _small_sample() -> tuple[Adjacency, Array]:
+def _small_sample(weighted: bool = False, directed: bool = False) -> tuple[Links, Array]:
     """A sparse graph with a clique, trees, small components and isolated nodes, and some pairs."""
     rng, n_nodes = np.random.default_rng(0), 300
     edges = np.hstack([np.triu_indices(12, 1), rng.integers(n_nodes, size=(2, 400))])
     u, v = edges.astype(np.int32)
-    adjacency, _, _ = Device.build(CPU, u, v, n_nodes)
-    return adjacency, np.stack([rng.permutation(n_nodes)[:70] for _ in range(2)]).astype(np.int32)
+    links = _links(Edges(u, v, n_nodes, 1 + (u + v) % 5 / 4 if weighted else None, directed))
+    return links, np.stack([rng.permutation(n_nodes)[:70] for _ in range(2)]).astype(np.int32)
+
+
+def _links(rows: Edges) -> Links:
+    return lay_out(CPU, merge(CPU, rows).edges)[0]
