@@ -6,24 +6,11 @@ import importlib
 import json
 import os
 import pkgutil
-import platform
 import sys
-from pathlib import Path
 
 from benchmarks import jobs, report
-from benchmarks.harness import JOBS
+from benchmarks.harness import JOBS, machine
 from benchmarks.inputs import MissingGraph
-
-
-def machine():
-    info = Path("/proc/cpuinfo")
-    names = (
-        [line for line in info.read_text().splitlines() if "model name" in line]
-        if info.exists()
-        else []
-    )
-    model = names[0].split(": ")[1] if names else platform.machine()
-    return f"{model}, {os.cpu_count()} cores, Python {platform.python_version()}"
 
 
 def run(job):

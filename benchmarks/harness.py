@@ -2,6 +2,8 @@
 
 import gc
 import math
+import os
+import platform
 import subprocess
 import sys
 import time
@@ -99,3 +101,14 @@ def verify(found, expected, rtol=1e-9, atol=1e-9):
 
 def geometric_mean(values):
     return math.exp(sum(map(math.log, values)) / len(values))
+
+
+def machine():
+    info = Path("/proc/cpuinfo")
+    names = (
+        [line for line in info.read_text().splitlines() if "model name" in line]
+        if info.exists()
+        else []
+    )
+    model = names[0].split(": ")[1] if names else platform.machine()
+    return f"{model}, {os.cpu_count()} cores, Python {platform.python_version()}"

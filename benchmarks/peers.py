@@ -11,6 +11,8 @@ THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 
 
 def in_blocks(task, items, size):
     """Run a SciPy expression over blocks of an array, on as many threads as gpulp has."""
+    if len(items) <= size:
+        return [task(items)]
     with ThreadPoolExecutor(THREADS) as pool:
         return list(pool.map(task, (items[i : i + size] for i in range(0, len(items), size))))
 

@@ -1,0 +1,1 @@
+"""Every public function and command beside its best peer, on graphs that nothing was tuned to."""
