@@ -254,3 +254,10 @@ def test_a_snapshot_on_the_command_line_is_read_as_the_graph_is(run):
     assert "1 test link," in run(*command, "new.csv", "--min-weight", "2").err
     nx.write_graphml(nx.DiGraph([("b", "a", {"w": 1}), ("a", "b", {"w": 1})]), "new.graphml")
     assert "1 test link," in run(*command, "new.graphml").err
+
+
+def test_a_training_graph_remembers_that_its_weights_are_sums_over_time():
+    edges = [(0, 1), (0, 1), *((node, node + 1) for node in range(1, 20))]
+    graph = gpulp.Graph(edges, weight=np.ones(len(edges)), time=np.arange(len(edges)))
+    with pytest.raises(gpulp.InputError, match="time"):
+        gpulp.split(gpulp.split(graph).train, by="time")

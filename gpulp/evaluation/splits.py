@@ -9,7 +9,7 @@ from gpulp.backends.adjacency import key_ends
 from gpulp.errors import InputError, check_choice, check_flag, check_integer, check_number
 from gpulp.evaluation.non_edges import NonEdges, numbering
 from gpulp.graph import Graph, check_graph
-from gpulp.graph.kinds import has_later_rows, kind_name
+from gpulp.graph.kinds import kind_name
 from gpulp.graph.tables import read_pairs
 from gpulp.scoring.requests import pair_ids
 
@@ -253,7 +253,7 @@ def _without_forest(graph: Graph, order: np.ndarray) -> np.ndarray:
 def _newest(graph: Graph, count: int) -> np.ndarray:
     if graph.edge_times is None:
         raise InputError('by="time" needs a graph with times; build it with time=')
-    if has_later_rows(graph):
+    if graph.tidying.has_sums:
         raise InputError(
             'by="time" cannot split a graph whose repeated rows were added up, as the training '
             "weights would hold rows from the test period; cut the rows at a date yourself, and "

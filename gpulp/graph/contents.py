@@ -18,6 +18,12 @@ class Tidying(NamedTuple):
     weak: int = 0  # edges below `min_weight`
     summed: bool = False  # whether the repeats' weights were added up
     mirrored: bool = False  # whether each row's reverse was found, and its weight counted once
+    inherited_sums: bool = False  # `has_sums` of the graph that this one was cut from
+
+    @property
+    def has_sums(self) -> bool:
+        """Whether an edge's weight, or its passing `min_weight`, can rest on several rows."""
+        return self.inherited_sums or (self.summed and self.repeats > 0)
 
     def remarks(self) -> list[str]:
         counts = [

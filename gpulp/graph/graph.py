@@ -280,7 +280,10 @@ class Graph:
             u, v = self.cached("edge positions", self._edge_positions)
             edges = Edges(u, v, self.n_nodes, self.backend.edge_weights(), self.is_directed)
             edges, times = edges.where(device.upload(kept)), None if times is None else times[kept]
-            return self._holding(building.from_distinct(self._labels, edges, times))
+            contents = building.from_distinct(self._labels, edges, times)
+        return self._holding(
+            contents._replace(tidying=Tidying(inherited_sums=self.tidying.has_sums))
+        )
 
     def _edge_positions(self) -> Array:
         return self.xp.stack([self._labels.positions[end] for end in self.backend.edges()])

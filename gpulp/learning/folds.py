@@ -9,7 +9,6 @@ import numpy as np
 from gpulp.backends import Array
 from gpulp.errors import InputError
 from gpulp.graph import Graph
-from gpulp.graph.kinds import has_later_rows
 from gpulp.progress import Progress
 
 # A round hides every edge once, in this many folds.
@@ -41,7 +40,7 @@ def folds(graph: Graph, rng: np.random.Generator, rounds: int = MAX_ROUNDS) -> I
         raise InputError("the graph has no edges, so there is nothing to learn from")
     wanted = max(MIN_FOLDS, math.ceil(WANTED_LINKS * FOLDS_PER_ROUND / graph.n_edges))
     times = graph.edge_times
-    if times is not None and (times != times[0]).any() and not has_later_rows(graph):
+    if times is not None and (times != times[0]).any() and not graph.tidying.has_sums:
         hidings = _newest(times, min(wanted, MAX_TIME_FOLDS))
     else:
         hidings = _random(graph.n_edges, min(wanted, rounds * FOLDS_PER_ROUND), rng)

@@ -25,8 +25,9 @@ BYTES_PER_STORED_ENTRY = 12
 
 # Maps an array to a dense block, from a given row on.
 Multiplier = Callable[[Array, int], Array]
-# The same, and may overwrite the array. It adds the size of what was subtracted, if that matters.
-Product = Callable[[Array, int], tuple[Array, Array | None]]
+# From columns of Sᵀ and of Mᵀ, which it may overwrite, Aᵀ times the first plus Sᵀ times the second.
+# It also gives the size of what was subtracted on the way, if that matters.
+Product = Callable[[Array, Array, int], tuple[Array, Array | None]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +56,12 @@ class Future(Term):
         return lambda sources: columns(sources, 0).T
 
     def later_columns(self, backend: Backend) -> Multiplier:
-        xp, similar_rows, times_similar = (
+        xp, similar_rows, products = (
             backend.xp,
             self.similarity.rows(backend),
             self._multiplier(backend),
         )
-        if times_similar is None:
+        if products is None:
             by_pairs = super().rows(backend)
             return lambda sources, first: by_pairs(sources).T[first:].copy()
         at_pairs = functools.cache(lambda: self.at_pairs(backend))
@@ -68,11 +69,10 @@ class Future(Term):
         def values(sources: Array, first: int) -> Array:
             similar = similar_rows(sources).T
             similar[sources, xp.arange(len(sources))] = 0.0
-            total = backend.reversed.times(similar, first)
+            both = similar.copy()
             places, nodes, weights = backend.row_entries(sources)
-            similar[nodes, places] += weights
-            product, taken_out = times_similar(similar, first)
-            total += product
+            both[nodes, places] += weights
+            total, taken_out = products(similar, both, first)
             if taken_out is not None:
                 targets, places = xp.nonzero(abs(total) < CANCELLED * taken_out)
                 found = at_pairs()(sources[places], (first + targets).astype(np.int32))
@@ -131,7 +131,7 @@ class Future(Term):
         return near_u * like_v + like_u * near_v + like_u * like_v
 
     def _multiplier(self, backend: Backend) -> Product | None:
-        """Sᵀ times a dense block: as a chain of products with A, or by storing it if that fits."""
+        """S goes as a chain of products with A, or else is stored if that fits."""
         if isinstance(self.similarity, Walk):
             return _walk_chain(backend.reversed, self.similarity)
         route = Route(backend, self.similarity.similarity).reversed
@@ -147,9 +147,10 @@ def _is_chain(overlap: Overlap) -> bool:
 def _walk_chain(backend: Backend, walk: Walk) -> Product:
     diagonal = walk.diagonal(backend)[:, None]
 
-    def times(block: Array, first: int) -> tuple[Array, None]:
-        product = walk.apply(backend, block, first)
-        return _less(product, block[first:], diagonal[first:]), None
+    def times(similar: Array, block: Array, first: int) -> tuple[Array, None]:
+        product = _less(walk.apply(backend, block, first), block[first:], diagonal[first:])
+        product += backend.times(similar, first)
+        return product, None
 
     return times
 
@@ -159,12 +160,16 @@ def _overlap_chain(route: Route[Backend]) -> Product:
     is_scaled = route.normaliser != PLAIN
     source_scale, target_scale = (scale[:, None] for scale in route.factors())
 
-    def times(block: Array, first: int) -> tuple[Array, Array | None]:
+    shares_last_step = not is_scaled and route.first is route.graph
+
+    def times(similar: Array, block: Array, first: int) -> tuple[Array, Array | None]:
         if is_scaled:
             block *= target_scale
         inner = route.second.times(block)
         if weight is not None:
             inner *= weight[:, None]
+        if shares_last_step:
+            inner += similar
         product, block = route.first.times(inner, first), block[first:]
         # One heavy edge at the target can dwarf all that is left.
         taken_out = None
@@ -173,6 +178,8 @@ def _overlap_chain(route: Route[Backend]) -> Product:
         product = _less(product, block, diagonal[first:])
         if is_scaled:
             product *= source_scale[first:]
+        if not shares_last_step:
+            product += route.graph.times(similar, first)
         return product, taken_out
 
     return times
@@ -193,13 +200,13 @@ def _stored(route: Route[Backend]) -> Product:
     parts = backend.device.batches(route.costs, backend.product_limit())
     stored = backend.device.map(lambda part: route.rows(nodes[part]), parts)
 
-    def times(block: Array, first: int) -> tuple[Array, None]:
+    def times(similar: Array, block: Array, first: int) -> tuple[Array, None]:
         products = [
             backend.product(rows, block, max(0, first - part.start))
             for rows, part in zip(stored, parts, strict=True)
             if part.stop > first
         ]
-        return backend.xp.concatenate(products), None
+        return backend.xp.concatenate(products) + backend.times(similar, first), None
 
     return times
 

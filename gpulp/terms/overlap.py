@@ -13,6 +13,9 @@ from gpulp.graph import Graph
 from gpulp.terms.base import RowFunction, Term, node_array
 from gpulp.terms.blocks import one_row
 
+# A hub has this many times the mean degree.
+HUB_RATIO = 5
+
 
 @dataclass(frozen=True, eq=False)
 class Overlap(Term):
@@ -91,9 +94,14 @@ class Overlap(Term):
         return self.weight is not None and bool((self.weight < 0).any())
 
     def peaks(self, backend: Backend) -> Array:
-        """The largest size of a value in each row, edges included, by a search of them all."""
+        """What the size of no value in each row exceeds, edges included.
+
+        `bounds` is far too high at a hub, so a graph with one has all its rows searched.
+        """
         xp, device = backend.xp, backend.device
         sizes = self if self.weight is None else replace(self, weight=abs(self.weight))
+        if not backend.nodes_above(HUB_RATIO * 2 * backend.n_edges // max(1, backend.n_nodes)):
+            return sizes.bounds(backend)[1]
         scan, peaks = sizes.scan(backend), xp.zeros(backend.n_nodes)
         nodes = xp.arange(backend.n_nodes, dtype=np.int32)
         anywhere = Candidates(xp.zeros(0, np.int64), xp.zeros(0, np.uint8), once=False)

@@ -19,9 +19,10 @@ from gpulp.terms.base import RowFunction, Term
 from gpulp.terms.plan import Plan, checked_finite
 
 # In steps, each the cost of one entry of a dense row: a pass over this many edges is one step, and
-# listing and scoring the end of one path is this many.
+# listing and scoring the end of one path, or one given pair, is this many.
 EDGES_PER_STEP = 8
-STEPS_PER_PATH = 8
+STEPS_PER_PATH = 3
+STEPS_PER_PAIR = 8
 # A term that reaches further than SFCN can is non-zero almost everywhere on most graphs.
 NEAR_REACH = 6
 
@@ -168,7 +169,7 @@ class TermScan(Scan):
             return None
         nodes = self.xp.flatnonzero(self.ceilings >= cut.floor).astype(np.int32)
         steps = (
-            len(nodes) * STEPS_PER_PATH + float(self.backend.degrees[nodes].sum()) / EDGES_PER_STEP
+            len(nodes) * STEPS_PER_PAIR + float(self.backend.degrees[nodes].sum()) / EDGES_PER_STEP
         )
         return nodes if steps < row_steps(self.backend, self._term) else None
 

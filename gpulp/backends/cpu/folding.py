@@ -72,7 +72,7 @@ def _with_hubs(route: "Route[CpuBackend]", start: Array, n_hubs: int) -> tuple[F
         n_hubs,
         classes,
         np.bincount(classes - n_nodes, minlength=1).astype(np.float64),
-        np.concatenate([np.arange(n_nodes), [0], linked[first]]),
+        np.concatenate([np.arange(n_nodes), [0] * (n_nodes > 0), linked[first]]).astype(int),
     )
     lengths = np.concatenate([lengths, route.second.row_lengths[n_hubs:]])
     return folded, route.first.unweighted.times(lengths)
