@@ -139,10 +139,12 @@ class Backend(Structure):
         """Prepare to go through the rows of a similarity."""
         return OverlapScan(self, similarity)
 
-    def within(self, sources: Array, hops: int, both_ways: bool, room: int) -> tuple[Array, Array]:
-        """The nodes within some hops of each source, but for itself and those that it links to.
+    def within(
+        self, sources: Array, candidates: Candidates, hops: int, both_ways: bool, room: int
+    ) -> tuple[Array, Array]:
+        """The candidates within some hops of their sources, of which there are at most `room`.
 
-        Returns their sources' places, rising, and the nodes. There are at most `room`.
+        Returns their sources' places, rising, and the targets.
         """
         xp = self.xp
         ball = arc_keys(xp.arange(len(sources)), sources)
@@ -152,8 +154,9 @@ class Backend(Structure):
             grown = [arc_keys(places[origins], further) for origins, further in steps]
             ball = self.device.distinct(xp.concatenate([ball, *grown]))
         places, nodes = key_ends(ball)
-        apart = (sources[places] != nodes) & ~self.linked(sources[places], nodes)
-        return places[apart], nodes[apart]
+        u = sources[places]
+        kept = candidates.allow(self.device, u, nodes) & ~self.linked(u, nodes)
+        return places[kept], nodes[kept]
 
     def best_per_source(self, entries: Entries, k: int) -> Entries:
         return best_per_source(self.xp, entries, k)

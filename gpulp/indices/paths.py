@@ -28,7 +28,7 @@ class L3(Index):
     """Walks of three steps, each divided by sqrt(d_a d_b) of its two inner nodes."""
 
     def formula(self, graph: Graph) -> Term:
-        return Walk((0, 0, 1), weight=graph.strengths**-0.5)
+        return Walk((0, 0, 1), weight=1 / graph.xp.sqrt(graph.strengths))
 
 
 @dataclass(frozen=True)

@@ -176,11 +176,9 @@ class TermScan(Scan):
     def within_reach(self, sources: Array, candidates: Candidates) -> tuple[Array, Array]:
         """The candidates that can score: each one's place in `sources`, and its target."""
         room = int(self.xp.minimum(self.listing_costs[sources], self.backend.n_nodes).sum())
-        places, targets = self.backend.within(
-            sources, self._term.reach or 0, len(self._ways) > 1, room
+        return self.backend.within(
+            sources, candidates, self._term.reach or 0, len(self._ways) > 1, room
         )
-        kept = candidates.allow(self.device, sources[places], targets)
-        return (places, targets) if bool(kept.all()) else (places[kept], targets[kept])
 
     def _dense_blocks(
         self, sources: Array, far: Array, candidates: Candidates

@@ -17,7 +17,7 @@ from gpulp.backends.device import Device
 from gpulp.backends.normaliser import Similarity
 from gpulp.backends.ranking import Cut, Entries
 from gpulp.backends.routes import Route
-from gpulp.backends.scans import Scan
+from gpulp.backends.scans import Candidates, Scan
 from gpulp.backends.searches import Searches
 
 
@@ -52,9 +52,16 @@ class CpuBackend(Backend):
     def similarity_columns(self, route: Route[Self], sources: Array) -> Array:
         return products.similarity_columns(Legs.of(route), sources)
 
-    def within(self, sources: Array, hops: int, both_ways: bool, room: int) -> tuple[Array, Array]:
-        ways = self.unweighted.rows, self.unweighted.reversed.rows
-        return sinks.within(ways, both_ways, np.ascontiguousarray(sources), hops, room)
+    def within(
+        self, sources: Array, candidates: Candidates, hops: int, both_ways: bool, room: int
+    ) -> tuple[Array, Array]:
+        ways = self.unweighted.rows, self.unweighted.reversed.rows, both_ways
+        later = candidates.once and not len(candidates.roles)
+        places, nodes = sinks.within(ways, np.ascontiguousarray(sources), later, hops, room)
+        if not len(candidates.roles) + len(candidates.excluded):
+            return places, nodes
+        kept = candidates.allow(self.device, sources[places], nodes)
+        return places[kept], nodes[kept]
 
     def best_per_source(self, entries: Entries, k: int) -> Entries:
         return sinks.best_per_source(entries, k)

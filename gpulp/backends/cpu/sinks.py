@@ -3,19 +3,20 @@
 import numpy as np
 
 from gpulp.backends.adjacency import Array, key_ends
-from gpulp.backends.cpu.jit import Rows, bits_of, inlined, kernel, opaque, row
+from gpulp.backends.cpu.jit import Rows, bits_of, inlined, kernel, opaque, row, span
 from gpulp.backends.cpu.leaders import Leaders, drain, key_of, lowest_passing, offer, restart
+from gpulp.backends.cpu.sums import set_cells
 from gpulp.backends.ranking import Cut, Entries
 
 
 def within(
-    ways: tuple[Rows, Rows], both_ways: bool, sources: Array, hops: int, room: int
+    ways: tuple[Rows, Rows, bool], sources: Array, later: bool, hops: int, room: int
 ) -> tuple[Array, Array]:
-    """Implements `Backend.within`."""
+    """`Backend.within` for all non-edges, or for those to a `later` id."""
     n_nodes = len(ways[0].indptr) - 1
-    places, targets = np.empty((2, room), np.int32)
+    places, targets = np.empty((2, room + 1), np.int32)
     space = np.zeros(n_nodes, np.uint8), np.empty(n_nodes + 1, np.uint32)
-    count = _within(*ways, both_ways, sources, hops, *space, places, targets)
+    count = _within(*ways, sources, later, hops, *space, places, targets)
     return places[:count], targets[:count]
 
 
@@ -25,6 +26,7 @@ def _within(
     incoming: Rows,
     both_ways: bool,
     sources: Array,
+    later: bool,
     hops: int,
     seen: Array,
     queue: Array,
@@ -37,16 +39,15 @@ def _within(
         head, tail = 0, _enqueue(row(outgoing, source), seen, queue, 1)
         first_unlinked, level_end = tail, 1
         for _ in range(hops):
-            for node in queue[head:level_end]:
+            for node in span(queue, head, level_end):
                 tail = _enqueue(row(outgoing, node), seen, queue, tail)
                 if both_ways:
                     tail = _enqueue(row(incoming, node), seen, queue, tail)
             head, level_end = level_end, tail
-        for node in queue[first_unlinked:tail]:
+        for node in span(queue, first_unlinked, tail):
             places[np.uint64(count)], targets[np.uint64(count)] = place, node
-            count += 1
-        for node in queue[:tail]:
-            seen[node] = 0
+            count += (node > source) | (not later)
+        set_cells(seen, span(queue, 0, tail), 0)
     return count
 
 
