@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
@@ -27,6 +26,8 @@ def scheduler_option(command: Command) -> Command:
 
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
+    from concurrent.futures import CancelledError
+
     try:
         from distributed import Client, KilledWorker
     except ImportError:
