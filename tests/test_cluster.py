@@ -55,6 +55,7 @@ def each_way(client, call, graph, *arguments, **options):
 @pytest.fixture(scope="module")
 def client():
     local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # Any port, for its metrics.
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,

@@ -142,6 +142,7 @@ def cluster():
         "evaluate, 10 splits": lambda **on: gpulp.evaluate(graph, ["aa", "jaccard"], **on).table,
     }
     local = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # Any port, for its metrics.
     with (
         LocalCluster(n_workers=1, **local) as small,
         LocalCluster(n_workers=2, **local) as large,

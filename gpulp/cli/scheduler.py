@@ -11,6 +11,8 @@ from gpulp.cli.messages import say
 from gpulp.cli.options import Command
 from gpulp.errors import InputError, shown
 
+CONNECT_SECONDS = 10
+
 
 def scheduler_option(command: Command) -> Command:
     """--scheduler, reached before any file is read. Passes `client`, which may be None."""
@@ -35,7 +37,7 @@ def _connected(address: str) -> Iterator[Any]:
     if not address.strip():  # Dask would start a cluster of its own.
         raise InputError("--scheduler needs an address, such as tcp://127.0.0.1:8786")
     try:
-        client = Client(address, set_as_default=False)
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a scheduler at {shown(address)}: {error}") from None
     with client:

@@ -71,7 +71,7 @@ class Work:
 
 def run_sent(item: Any, graph: str, work: str) -> Any:
     """The task that Dask runs, with the keys of two tickets. It ends once they are gone."""
-    from distributed import get_worker
+    from distributed import Reschedule, get_worker
 
     from gpulp.cluster.parcels import opened, piece
 
@@ -80,8 +80,8 @@ def run_sent(item: Any, graph: str, work: str) -> Any:
     memory = max(1, limit // 4 // worker.state.nthreads)
     try:
         return piece(work).stop.run(opened(work).run, opened(graph), item, memory)
-    except Stopped:
-        return None
+    except Stopped:  # Either nobody waits for the result, or this worker is closing.
+        raise Reschedule from None
 
 
 class Team:

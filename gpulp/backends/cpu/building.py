@@ -15,12 +15,15 @@ from gpulp.backends.building import MIRROR_TOLERANCE, Edges, Merged, rank, row_o
 from gpulp.backends.cpu.grouping import counts_to_cursors
 from gpulp.backends.cpu.jit import compiled, inlined, kernel, span
 from gpulp.backends.device import Device
+from gpulp.stopping import checkpoint
 
 BUCKET_BITS = 9
 # Keys of 32 bits sort twice as fast, and are worth up to this many bits' worth of buckets.
 NARROW_BUCKET_BITS = 12
 # Each thread counts degrees in an array of its own.
 MAX_PARTS = 8
+# A fraction of a second, for the sake of Ctrl-C.
+MAX_PART_ROWS = 1 << 23
 
 # Which rows an edge (u, v) is entered in. A weight is negated where LOWER turns its edge around.
 FIRST, LOWER, BOTH = range(3)
@@ -64,10 +67,12 @@ def lay_out(device: Device, edges: Edges) -> tuple[Links, Array]:
 
     def count(part: slice) -> Array:
         counts = np.zeros((1 + edges.directed, edges.n_nodes), np.int32)
-        _count_ends(u[part], v[part], counts[0], counts[-1])
+        for step in device.blocks(part.stop - part.start, MAX_PART_ROWS):
+            checkpoint()
+            _count_ends(u[part][step], v[part][step], counts[0], counts[-1])
         return counts
 
-    lengths: Array = sum(device.map(count, parts))
+    lengths: Array = sum(device.map(count, device.blocks(len(u), _share_size(device, edges))))
     ranks = rank(device, lengths.sum(axis=0))
     device.map(lambda part: _renumber(ranks, u[part], v[part]), parts)
 
@@ -99,6 +104,10 @@ def _unsigned(edges: Edges) -> tuple[Array, Array]:
 
 
 def _part_size(device: Device, edges: Edges) -> int:
+    return min(_share_size(device, edges), MAX_PART_ROWS)
+
+
+def _share_size(device: Device, edges: Edges) -> int:
     return -(-len(edges.u) // min(device.workers(), MAX_PARTS))
 
 
