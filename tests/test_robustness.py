@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -113,8 +114,25 @@ def test_a_failure_stops_the_other_threads_inside_their_tasks():
             CPU.map(task, order)
 
 
+@linux
+def test_ctrl_c_does_not_wait_for_a_library():
+    waiting, finished = threading.Event(), threading.Event()
+
+    def long_call():
+        time.sleep(0.1)  # Until the caller waits.
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        waiting.wait(60)
+        finished.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        CPU.interruptible(long_call)
+    assert not finished.is_set()
+    waiting.set()
+
+
 def python(code, *arguments, **options):
-    command = [sys.executable, "-c", code, *map(str, arguments)]
+    # Under a limit on the size of files, Python would leave its bytecode cut short.
+    command = [sys.executable, "-B", "-c", code, *map(str, arguments)]
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=200, **options)
 
 
@@ -178,7 +196,7 @@ main()
 
 @linux
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
-def test_a_full_disk_loses_nothing(tmp_path, suffix, expected):
+def test_a_full_disk_loses_nothing(run, tmp_path, suffix):
     """A limit on the size of files fails a write just as a full disk does."""
     if suffix == "xlsx":
         pytest.importorskip("openpyxl")
@@ -186,7 +204,9 @@ def test_a_full_disk_loses_nothing(tmp_path, suffix, expected):
         edges := tmp_path / "g.csv", header=False, index=False
     )
     (out := tmp_path / f"out.{suffix}").write_text("earlier")
-    done = python(FULL_DISK, "score", edges, edges, "-i", "aa", "--memory", "2MiB", "-o", out)
+    command = ["score", str(edges), str(edges), "-i", "aa", "--memory", "2MiB"]
+    run(*command)  # Compiles the kernels.
+    done = python(FULL_DISK, *command, "-o", out)
     assert done.returncode == 2, done.stderr
     assert done.stderr.endswith(f"cannot write {out}: File too large\n"), done.stderr
     assert out.read_text() == "earlier"

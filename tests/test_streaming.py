@@ -22,7 +22,7 @@ import pyarrow.parquet
 import pytest
 
 import gpulp
-from gpulp.io import delimited, pair_files, unpacking
+from gpulp.io import delimited, pair_files, unpacking, values
 from gpulp.io.options import Options
 
 RING = np.array([(u, (u + step) % 90) for u in range(90) for step in (1, 2, 7)])
@@ -128,6 +128,12 @@ def test_what_only_the_end_of_a_file_shows_is_found():
     lines = [early] * 200 + [early | {"a": 0.5, "b": "x", "c": "soon", "d": True}]
     table, _, _ = both_ways("\n".join(map(json.dumps, lines)).encode())
     assert list(map(str, table.schema.types[2:])) == ["double", "string", "string", "bool"]
+
+
+def test_a_long_column_is_integers_only_if_every_block_of_it_is(monkeypatch):
+    monkeypatch.setattr(values, "BLOCK_ROWS", 700)
+    assert np.array_equal(gpulp.read_graph(io.StringIO(CSV)).edges, gpulp.Graph(PAIRS).edges)
+    assert "007" in gpulp.read_graph(io.StringIO(CSV + "007,7\n")).nodes
 
 
 def test_parts_equal_the_whole_whatever_the_rows_hold():

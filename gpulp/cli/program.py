@@ -16,6 +16,7 @@ import gpulp
 from gpulp.cli import commands
 from gpulp.cli.messages import say, with_flags
 from gpulp.errors import InputError, closest, shown
+from gpulp.stopping import abandoned
 
 # As a shell reports a program that the signal ended.
 INTERRUPTED, PIPE_CLOSED, TERMINATED = 130, 141, 143
@@ -80,6 +81,8 @@ def main() -> NoReturn:
     # them at the end, would take a fifth of a small job.
     gc.set_threshold(1_000_000)
     status = run(sys.argv[1:])
+    if abandoned:  # Python would wait for them.
+        os._exit(status)
     gc.freeze()
     sys.exit(status)
 

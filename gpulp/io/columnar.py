@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from gpulp.backends.cpu.device import CPU
 from gpulp.io.lines import whole_lines
 from gpulp.io.options import Options
 from gpulp.io.sources import Source
@@ -27,7 +28,7 @@ def read_parquet(source: Source, options: Options) -> Iterator[Table]:
     else:
         cells = file.metadata.num_rows * file.metadata.num_columns
         check_size(source.name, 8 * cells * MEMORY_FACTOR)
-        batches = file.read().to_batches()
+        batches = CPU.interruptible(file.read).to_batches()
     return _tables(_gathered(batches, file.schema_arrow, source), source, options)
 
 
@@ -47,7 +48,8 @@ def read_json_lines(source: Source, options: Options) -> Iterator[Table]:
             yield pyarrow.json.read_json(pa.BufferReader(data), parse_options=fixed)
 
     if source.rest is None:
-        return _tables([pyarrow.json.read_json(_file(source))], source, options)
+        whole = CPU.interruptible(partial(pyarrow.json.read_json, _file(source)))
+        return _tables([whole], source, options)
     schema = _widest({table.schema: None for table in parsed(source.from_start())})
     return _tables(parsed(source.from_start(), schema), source, options)
 

@@ -5,10 +5,16 @@ import unicodedata
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpulp.backends.cpu.device import CPU
 from gpulp.graph import arrow
+from gpulp.stopping import checkpoint
+
+# Cells that are converted between two chances for Ctrl-C.
+BLOCK_ROWS = 1 << 21
 
 NBSP = "\N{NO-BREAK SPACE}"
 NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
@@ -33,6 +39,18 @@ def as_label(cell: str) -> int | str:
 
 def as_integers(column: Any) -> Any:
     """A text column as an int64 NumPy array, and None unless `as_label` would make it one."""
+    if len(column) <= BLOCK_ROWS:
+        return _block_as_integers(column)
+    integers = np.empty(len(column), np.int64)
+    for block in CPU.blocks(len(column), BLOCK_ROWS):
+        checkpoint()
+        if (found := _block_as_integers(column[block])) is None:
+            return None
+        integers[block] = found
+    return integers
+
+
+def _block_as_integers(column: Any) -> Any:
     try:
         if len(column) and isinstance(as_label(column[0].as_py()), str):
             return None

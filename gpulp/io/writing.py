@@ -19,7 +19,6 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpulp.backends.cpu import threads
 from gpulp.backends.cpu.device import CPU
 from gpulp.errors import InputError, closest
 from gpulp.graph import arrow
@@ -111,7 +110,7 @@ def write_delimited(tables: Iterator[Any], stream: IO[bytes], separator: str = "
 
     first = next(tables)
     stream.write(lines([arrow.from_strings([name]) for name in first.column_names]))
-    with closing(threads.overlapped(encoded, _in_groups(first, tables))) as groups:
+    with closing(CPU.overlapped(encoded, _in_groups(first, tables))) as groups:
         for group in groups:
             stream.writelines(group)
 
@@ -147,7 +146,7 @@ def _write_parquet(tables: Iterator[Any], stream: IO[bytes]) -> None:
 
     first = next(tables)
     with pyarrow.parquet.ParquetWriter(stream, first.schema) as writer:
-        for _ in threads.overlapped(writer.write_table, _in_groups(first, tables)):
+        for _ in CPU.overlapped(writer.write_table, _in_groups(first, tables)):
             pass
 
 

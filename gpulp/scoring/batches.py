@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from gpulp.backends import CPU, Array
-from gpulp.backends.cpu import threads
 from gpulp.cluster import Team
 from gpulp.errors import InputError
 from gpulp.graph import Graph
@@ -97,7 +96,7 @@ def _here(scorer: Scorer, batches: Iterator[Batch]) -> Results:
 
     for first in batches:
         # Arrays on a GPU belong to the CUDA stream of the caller's thread.
-        apply = threads.overlapped if first[0].home is CPU else map
+        apply = CPU.overlapped if first[0].home is CPU else map
         yield from apply(values, chain([first], batches))
 
 

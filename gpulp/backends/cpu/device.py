@@ -22,6 +22,9 @@ class CpuDevice(Device):
     block_elements = 1 << 17
     dense_steps = 2 * 10**10
 
+    overlapped = staticmethod(threads.overlapped)
+    interruptible = staticmethod(threads.interruptible)
+
     @property
     def sparse(self) -> Any:
         import scipy.sparse

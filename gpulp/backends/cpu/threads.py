@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeVar
 from gpulp.backends.cpu.limits import cpu_quota
 from gpulp.config import current_config
 from gpulp.progress import Progress
-from gpulp.stopping import Stop, Stopped, checkpoint
+from gpulp.stopping import Stop, Stopped, abandoned, checkpoint
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -94,6 +94,17 @@ def overlapped(
             while done:
                 yield done.pop()
         yield from (each.result() for each in running)
+
+
+def interruptible(call: Callable[[], Result]) -> Result:
+    """One long call into a library that frees the GIL. Ctrl-C leaves it to end by itself."""
+    running = _pool().submit(call)
+    try:
+        return running.result()
+    finally:
+        if not running.done():
+            abandoned.add(running)
+            running.add_done_callback(abandoned.discard)
 
 
 @contextmanager
