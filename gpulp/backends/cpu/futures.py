@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gpulp.backends.adjacency import Array
+from gpulp.backends.cpu import dense_futures
 from gpulp.backends.cpu.folding import Folded, fold, unfolded
 from gpulp.backends.cpu.grouping import PLACE, SOURCE, TARGET, group_end
 from gpulp.backends.cpu.jit import (
@@ -106,11 +107,24 @@ def prepare(route: "Route[CpuBackend]") -> Way:
             row_sum_sources=np.zeros(n_nodes if factors else 0, np.uint32),
         )
 
+    def shortcut(u: Array, v: Array, grouped: Array) -> Array | None:
+        if not dense_futures.is_cheaper(route, 2.0 * len(u) * len(graph.rows.indices)):
+            return None
+        # With direction, the ids past n are those of the other way, which costs about the same.
+        sources = grouped[graph.device.run_starts(grouped[:, SOURCE]), SOURCE] % n_nodes
+        walks = far_paths[grouped[:, TARGET] % n_nodes].sum()
+        if factors:
+            walks = min(walks, len(sources) * len(graph.rows.indices))
+        if not dense_futures.is_cheaper(route, 2 * near_paths[sources].sum() + walks):
+            return None
+        return dense_futures.at_pairs(route, u, v)
+
     return Way(
         6 * near_paths,
         far_paths if factors else 4 * far_paths,
         make_space,
         lambda grouped, space, out: _score(job, grouped, space, out),
+        shortcut,
     )
 
 

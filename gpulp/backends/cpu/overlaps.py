@@ -1,10 +1,12 @@
 """Sums over common neighbours at given pairs.
 
 Short rows are merged, eight ids against eight at a time, in the order in which the pairs come.
-Pairs with a long row are grouped by that hub, whose row is marked once in a dense array. The order
-of a pair's additions depends on the pair alone, so its score is the same in any company.
+Pairs with a long row are grouped by that hub, whose row is marked once in a dense array. Many
+counts on a dense graph use bit rows. The order of a pair's additions depends on the pair alone, so
+its score is the same in any company.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -12,7 +14,7 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array
 from gpulp.backends.backend import Backend, PairFunction
-from gpulp.backends.cpu import threads
+from gpulp.backends.cpu import bit_rows, threads
 from gpulp.backends.cpu.grouping import PLACE, SOURCE, TARGET, group_by_source, group_end, pair_at
 from gpulp.backends.cpu.jit import (
     Rows,
@@ -81,12 +83,26 @@ def prepare(
         )
     )
 
+    @functools.cache
+    def counted() -> Array | None:
+        distinct = {id(each.weight): each.weight for each in similarities}
+        return bit_rows.of_weights([w for w in distinct.values() if w is not None], n_nodes)
+
     def values(u: Array, v: Array) -> Array:
         out = np.zeros((len(u), len(similarities)))
         if len(u) <= FEW_PAIRS:
             space = spaces.take()
             _score_few(*rows, *columns, n_hubs, u, v, *space, out)
             spaces.give_back(space)
+            return out
+        if bit_rows.suit(rows, len(u), device.budget() // 6) and (masks := counted()) is not None:
+            job = rows, columns, bit_rows.of_rows(rows), masks
+
+            def score_bits(part: slice) -> None:
+                with spaces.borrow() as (sums, *_):
+                    _score_bits(*job, u[part], v[part], sums, out[part])
+
+            device.map(score_bits, device.blocks(len(u), PAIRS_PER_TASK // 4), "scoring")
             return out
         table = signatures()
 
@@ -159,6 +175,24 @@ def _score_few(
         else:
             count = _sum_merged(rows, columns, a, b, sums)
         _emit(rows, columns, a, b, count, sums, out, i)
+
+
+@kernel
+def _score_bits(
+    rows: Rows,
+    columns: Columns,
+    table: Array,
+    masks: Array,
+    u: Array,
+    v: Array,
+    sums: Array,
+    out: Array,
+) -> None:
+    for i in range(len(u)):
+        a, b = np.uint32(min(u[i], v[i])), np.uint32(max(u[i], v[i]))
+        for mask in range(len(masks)):
+            sums[mask] = bit_rows.common_within(table, a, b, masks, mask)
+        _emit(rows, columns, a, b, bit_rows.common(table, a, b) * (a != b), sums, out, i)
 
 
 @kernel

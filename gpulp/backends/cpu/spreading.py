@@ -27,6 +27,8 @@ class Way(NamedTuple):
     walk_costs: Array
     make_space: Callable[[], tuple[Array, ...]]
     score: Callable[[Array, Any, Array], None]  # (grouped, space, out); it leaves `space` clean
+    # (u, v, grouped) to the values by some other method, or to None if that is no cheaper.
+    shortcut: Callable[[Array, Array, Array], Array | None] = lambda u, v, grouped: None
 
 
 def by_source(route: Route[Any], prepare: Callable[[Route[Any]], Way]) -> PairFunction:
@@ -63,6 +65,8 @@ def by_source(route: Route[Any], prepare: Callable[[Route[Any]], Way]) -> PairFu
             for pair in grouped:
                 score_part(pair[None])
             return out
+        if (found := ways[0].shortcut(u, v, grouped)) is not None:
+            return found
         spent = np.empty(len(grouped))
         _accumulate_costs(costs, grouped, spent)
         size = np.clip(spent[-1] / (16 * device.workers()), LIGHTEST_TASK, HEAVIEST_TASK)

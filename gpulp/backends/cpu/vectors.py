@@ -67,6 +67,11 @@ def count_ahead(typing: Any, table: Any, keys: Any, pairs: Any, key: Any, pair: 
     return types.int64(table, types.intp, types.intp, types.int64, types.int64), generate
 
 
+@intrinsic
+def count_bits(typing: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, _, words: builder.ctpop(*words)
+
+
 def _repeated(builder: Any, value: Any, lanes: int = LANES) -> Any:
     word = ir.IntType(32)
     first = builder.insert_element(ir.VectorType(value.type, lanes)(None), value, word(0))

@@ -1,0 +1,98 @@
+"""Products and inverses of dense matrices.
+
+BLAS runs with one thread on tiles that the shape decides, so the results do not depend on the
+thread count, and Ctrl-C has its turn between tiles.
+"""
+
+import functools
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from gpulp.backends.adjacency import Array
+from gpulp.backends.cpu import threads
+
+# Tiles are about an eighth of the rows, within these limits.
+TILE_ROWS = (96, 384)
+# BLAS does this many multiplications in the time of one entry in a sparse-times-dense product, and
+# in that of one step of a scalar kernel.
+PRODUCTS_PER_STEP = 4
+PRODUCTS_PER_SCALAR = 12
+SMALLEST_SPLIT = 64
+
+
+def product(left: Array, right: Array, symmetric: bool = False) -> Array:
+    """left @ right. If the result is known to be `symmetric`, half of it is computed."""
+    out = np.empty((len(left), right.shape[1]), left.dtype)
+    tile = min(max(len(left) // 64 * 8, TILE_ROWS[0]), TILE_ROWS[1])
+
+    def fill(start: int) -> None:
+        rows, stop = slice(start, start + tile), start + tile if symmetric else None
+        np.matmul(left[rows], right[:, :stop], out=out[rows, :stop])
+        if symmetric:
+            out[:start, rows] = out[rows, :start].T
+
+    with _one_thread.held():
+        threads.run(fill, range(0, len(left), tile)[::-1])
+    return out
+
+
+def invert(matrix: Array) -> None:
+    """Invert a symmetric positive definite matrix in place, by halves.
+
+    Where no entry off the diagonal is positive, nothing there cancels: small entries of the inverse
+    keep their digits, and zeros stay exact.
+    """
+    with _one_thread.held():
+        _invert(matrix)
+
+
+def _invert(matrix: Array) -> None:
+    if len(matrix) <= SMALLEST_SPLIT:
+        # The inverse of a triangle that is upper needs no pivoting, which would mix signs.
+        root = np.linalg.inv(np.linalg.cholesky(matrix).T)
+        matrix[:] = root @ root.T
+        return
+    half = len(matrix) // 2
+    first, across, second = matrix[:half, :half], matrix[:half, half:], matrix[half:, half:]
+    _invert(first)
+    solved = product(first, across)
+    second -= product(across.T, solved, symmetric=True)
+    _invert(second)
+    both = product(solved, second)
+    first += product(both, solved.T, symmetric=True)
+    np.subtract(0.0, both, out=across)
+    matrix[half:, :half] = across.T
+
+
+class _OneThread:
+    """The limit on BLAS is the whole process's, so the last of the threads to leave lifts it."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders = threading.Lock(), 0
+
+    @functools.cached_property
+    def _libraries(self) -> Any:
+        from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
+
+        return ThreadpoolController().select(user_api="blas")
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                self._limit = self._libraries.limit(limits=1)
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limit.restore_original_limits()
+
+
+_one_thread = _OneThread()

@@ -1,0 +1,48 @@
+"""What replaces the usual kernels on dense graphs."""
+
+import numpy as np
+import pytest
+
+import gpulp
+from gpulp.backends.cpu import bit_rows, blas, dense_futures
+from tests import dense
+from tests.kinds import Case
+
+
+def test_an_inverse_is_the_same_for_any_number_of_threads():
+    half = np.random.default_rng(0).random((501, 501))
+    matrix, found = half @ half.T + np.eye(501), []
+    for threads in (1, 3):
+        with gpulp.config_context(threads=threads):
+            blas.invert(inverse := matrix.copy())
+        found.append(inverse)
+    np.testing.assert_array_equal(*found)
+    np.testing.assert_allclose(found[0] @ matrix, np.eye(501), atol=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["", "weighted", "directed", "weighted directed", "bipartite"])
+@pytest.mark.parametrize("by_matrix", [False, True])
+def test_futures_with_and_without_the_whole_matrix(kind, by_matrix, monkeypatch):
+    monkeypatch.setattr(blas, "PRODUCTS_PER_SCALAR", 1e9 if by_matrix else 1e-9)
+    monkeypatch.setattr(dense_futures, "LEAST_STEPS", 0)
+    case, calls, at_pairs = Case.drawn(kind, 110), [], dense_futures.at_pairs
+    monkeypatch.setattr(dense_futures, "at_pairs", lambda *a: calls.append(1) or at_pairs(*a))
+    vias = ["", ":via=successors", ":via=predecessors"] if "directed" in kind else [""]
+    for spec in (f"sfcn:cn:{c2}{via}" for c2 in ("ra", "lhn", "jaccard") for via in vias):
+        found = gpulp.score(case.build(), np.argwhere(case.possible), spec)
+        dense.assert_close(found, case.scores(spec)[case.possible])
+    assert bool(calls) == by_matrix
+
+
+@pytest.mark.parametrize("kind", ["", "directed"])
+@pytest.mark.parametrize(
+    "specs", [["cn"], ["sac:degree"], ["jaccard", "sac:degree", "sac:pagerank"]]
+)
+def test_counts_by_bit_rows(kind, specs, monkeypatch):
+    case, calls, of_rows = Case.drawn(kind, 130), [], bit_rows.of_rows
+    monkeypatch.setattr(bit_rows, "of_rows", lambda rows: calls.append(1) or of_rows(rows))
+    monkeypatch.setattr(bit_rows, "suit", lambda *_: True)
+    found = gpulp.score(case.build(), np.argwhere(case.possible), specs)
+    for spec, column in zip(specs, found.T, strict=True):
+        dense.assert_close(column, case.scores(spec)[case.possible])
+    assert calls
