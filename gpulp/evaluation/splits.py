@@ -78,7 +78,8 @@ class Split:
         self, device = object.__new__(cls), graph.labels.device
         self.train, self.left_out = graph.keeping(~hidden), dict.fromkeys(REASONS, 0)
         with device.activate():
-            positions = device.download(graph.labels.positions)[_edge_ids(graph)[:, hidden]]
+            ends = _edge_ids(graph).compress(hidden, axis=1)
+            positions = device.download(graph.labels.positions)[ends]
             self.test_ids = self.in_label_order(device.download(self.train.labels.ids)[positions])
             self._set_negatives(negatives, None, seed)
         return self
@@ -271,8 +272,7 @@ def _is_count_or_none(negatives: Any) -> bool:
 
 
 def _edge_ids(graph: Graph) -> np.ndarray:
-    download = graph.labels.device.download
-    return graph.cached("edge ids", lambda: np.stack([*map(download, graph.backend.edges())]))
+    return graph.labels.device.download(graph.edge_ids)
 
 
 def _given_ids(graph: Graph, pairs: Any, what: str) -> np.ndarray:

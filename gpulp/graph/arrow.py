@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+FEW_STRINGS = 1000
+
 
 def from_numpy(values: np.ndarray) -> Any:
     values = np.ascontiguousarray(values)
@@ -61,6 +63,25 @@ def positions(column: Any, values: Any) -> np.ndarray:
     """The place of each cell among `values`, or -1."""
     absent = from_numpy(np.full(1, -1, np.int32))[0]
     return to_numpy(pc.coalesce(pc.index_in(column, value_set=values), absent))
+
+
+def sorting_order(values: Any) -> np.ndarray:
+    """Of a text array. Its first distinctive bytes, taken as integers, settle most of it sooner."""
+    if len(values) < FEW_STRINGS:
+        return to_numpy(pc.sort_indices(values))
+    extremes = pc.min_max(values)
+    low, high = (extremes[end].as_py().encode() for end in ("min", "max"))
+    shared = next((k for k, byte in enumerate(low) if byte != high[k]), len(low))
+    offsets = np.frombuffer(values.buffers()[1], np.int64)[values.offset :][: len(values) + 1]
+    data = characters(values) + bytes(8)
+    words = np.ndarray(len(data) - 7, ">u8", data, strides=1)
+    lacking = np.maximum(8 + shared - np.diff(offsets), 0).astype(np.uint64) * np.uint64(8)
+    keys = words[offsets[:-1] - offsets[0] + shared].astype(np.uint64) >> lacking << lacking
+    order = np.argsort(keys)
+    follows = np.diff(keys[order]) == 0
+    if len(tied := np.flatnonzero(np.append(follows, False) | np.append(False, follows))):
+        order[tied] = order[tied][to_numpy(pc.sort_indices(values.take(from_numpy(order[tied]))))]
+    return order
 
 
 def first_true(mask: Any) -> int | None:

@@ -273,6 +273,11 @@ class Graph:
         """When each of `backend.edges()` first appeared, on the host. None without `time=`."""
         return self._contents.times
 
+    @property
+    def edge_ids(self) -> Array:
+        """`backend.edges()` as one array of two rows, which must not be changed."""
+        return self.cached("edge ids", lambda: self.xp.stack(self.backend.edges()))
+
     def keeping(self, mask: np.ndarray) -> "Graph":
         """The same nodes with those of `backend.edges()` that a host mask marks, ranked anew."""
         device, kept, times = self._labels.device, np.flatnonzero(mask), self.edge_times
@@ -286,10 +291,10 @@ class Graph:
         )
 
     def _edge_positions(self) -> Array:
-        return self.xp.stack([self._labels.positions[end] for end in self.backend.edges()])
+        return self._labels.positions.take(self.edge_ids)
 
     def _edge_keys(self) -> Array:
-        u, v = self._edge_positions()
+        u, v = map(self._labels.positions.take, self.backend.edges())
         return arc_keys(u, v) if self.is_directed else pair_keys(self.xp, u, v)
 
     def cached(self, key: Hashable, compute: Callable[[], Value]) -> Value:

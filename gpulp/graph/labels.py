@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from gpulp.backends import CPU, Array, Device
+from gpulp.backends import Array, Device
 from gpulp.backends.adjacency import MAX_NODES
 from gpulp.errors import InputError, closest, shown
 from gpulp.graph.columns import Column, as_list, is_integers, is_text
@@ -54,7 +54,10 @@ class Labels(ABC):
 
     def rows_at(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """An (m, 2) array of the bare labels at some oriented pairs of positions."""
-        return self.at(slice(None)).to_numpy()[np.stack([first, second], axis=1)]
+        positions = np.stack([first, second], axis=1)
+        if positions.size < len(self.ids) // 2:
+            return self.at(positions.ravel()).to_numpy(copy=True).reshape(-1, 2)
+        return self.at(slice(None)).to_numpy().take(positions)
 
     def side(self, end: int) -> "Labels":
         """The labels that the first (0) or the second (1) end of a pair is looked up in."""
@@ -223,17 +226,17 @@ def _collect_text(
     device: Device, columns: list[Column], shape: tuple[int, int]
 ) -> tuple[Labels, Sequence[Array]]:
     import pyarrow as pa
-    import pyarrow.compute as pc
 
     from gpulp.graph import arrow
 
     joined = pa.chunked_array([chunk for column in columns for chunk in column.chunks])
-    encoded = CPU.interruptible(joined.dictionary_encode).combine_chunks()
-    order = CPU.interruptible(lambda: pc.sort_indices(encoded.dictionary))
+    encoded = joined.dictionary_encode().combine_chunks()
+    order = arrow.sorting_order(encoded.dictionary)
     positions = np.empty(len(order), np.int32)
-    positions[arrow.to_numpy(order)] = np.arange(len(order))
-    ends = positions[arrow.to_numpy(encoded.indices)[: shape[0] * shape[1]]].reshape(shape)
-    return TextLabels(device, encoded.dictionary.take(order)), list(map(device.upload, ends))
+    positions[order] = np.arange(len(order))
+    ends = positions.take(arrow.to_numpy(encoded.indices)[: shape[0] * shape[1]]).reshape(shape)
+    values = encoded.dictionary.take(arrow.from_numpy(order))
+    return TextLabels(device, values), list(map(device.upload, ends))
 
 
 def _sorted(labels: set[Any]) -> list[Any]:
