@@ -27,6 +27,8 @@ MAX_STRENGTH_RATIO = 1e8
 SLACK = 100
 # The residual at which the leading eigenvector is accepted, relative to its eigenvalue.
 EIGENVECTOR_TOLERANCE = 1e-13
+# Rounding keeps that residual above about this, times the root of the longest row.
+SUM_NOISE = 3e-15
 # Components whose largest eigenvalues are this close, relatively, share the top eigenspace.
 EIGENVALUE_TIE = 1e-11
 
@@ -207,7 +209,8 @@ def _leading_weights(backend: Backend, start: Array) -> tuple[np.ndarray, list[A
     fitting = backend.device.budget() // 2 // start.nbytes
     kept: list[Array] = []
     diagonal, beside, next_check = [], [], 1
-    with _Convergence("eigenvector", EIGENVECTOR_TOLERANCE) as convergence:
+    tolerance = max(EIGENVECTOR_TOLERANCE, SUM_NOISE * math.sqrt(float(backend.degrees[0])))
+    with _Convergence("eigenvector", tolerance) as convergence:
         for vector, alpha, beta in _lanczos(backend, start):
             diagonal.append(alpha)
             beside.append(beta)
@@ -216,9 +219,10 @@ def _leading_weights(backend: Backend, start: Array) -> tuple[np.ndarray, list[A
             # A check costs more as the basis grows, but one that has run out cannot wait for it.
             if len(diagonal) >= next_check or beta <= EIGENVECTOR_TOLERANCE * diagonal[0]:
                 eigenvalue, weights = _top_of_tridiagonal(diagonal, beside[:-1])
-                if convergence.is_reached(beta * abs(weights[-1]) / eigenvalue):
+                if convergence.is_reached(error := beta * abs(weights[-1]) / eigenvalue):
                     break
-                next_check = len(diagonal) + 1 + len(diagonal) // 64
+                # The residual rises again soon after its low, which sparse checks could miss.
+                next_check = len(diagonal) + 1 + len(diagonal) // (8 if error > 1e-5 else 64)
     return weights, kept
 
 

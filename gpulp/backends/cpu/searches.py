@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpulp.backends.adjacency import Array
+from gpulp.backends.adjacency import MAX_NODES, Array
 from gpulp.backends.cpu import brandes, meetings, structure, sweeps, threads, triangles
 from gpulp.backends.cpu.jit import Rows
 from gpulp.backends.cpu.lanes import FLOATS
@@ -24,6 +24,7 @@ TASKS = 256
 TASK_ENTRIES = (1 << 14, 1 << 21)
 # Each task of triangles fills a whole node array, which more of them would not repay.
 TRIANGLE_TASKS = 32
+CELLS_PER_PAIR = 8
 
 
 class CpuSearches(KernelSearches):
@@ -107,6 +108,13 @@ class CpuSearches(KernelSearches):
             return super().distances_by_source(u, v)
 
     def hops_to(self, sources: Array, numbers: Array, targets: Array) -> Array:
+        cells = len(sources) * self.n_nodes
+        # A table of all hops suits one narrow sweep, or pairs that fill much of it.
+        is_worth = len(sources) <= NARROW or cells <= CELLS_PER_PAIR * len(targets)
+        if is_worth and 8 * cells <= self.device.task_budget():
+            table = np.zeros((self.n_nodes, len(sources)), np.int32)
+            self.write_hops(sources, table, by_node=True, deepest=MAX_NODES)
+            return table[targets, numbers]
         space = sweeps.Space.of(self.n_nodes, WIDE)
         return sweeps.hops_to(self.layout, sources, numbers, targets, space)
 
