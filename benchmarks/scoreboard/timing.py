@@ -81,7 +81,7 @@ class Timer(event.Listener):
             self.compiled = False
             seconds, result = self.once(call)
             times += [] if self.compiled else [seconds]
-            if times and min(times) > hopeless:
+            if times and min(times) > hopeless and (len(times) > 1 or times[0] > 0.3):
                 break
         return min(times), result
 
@@ -108,6 +108,8 @@ class Timer(event.Listener):
     def contest(self, contest):
         """gpulp's outcome and time, and the best peer's."""
         try:
+            if contest.is_warm:
+                self.once(contest.ours)
             seconds, found = self.best(contest.ours, contest.before)
             row = {"seconds": seconds}
         except gpulp.InputError as error:
