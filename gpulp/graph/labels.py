@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from gpulp.backends import Array, Device
+from gpulp.backends import CPU, Array, Device
 from gpulp.backends.adjacency import MAX_NODES
 from gpulp.errors import InputError, closest, shown
 from gpulp.graph.columns import Column, as_list, is_integers, is_text
@@ -230,8 +230,8 @@ def _collect_text(
     from gpulp.graph import arrow
 
     joined = pa.chunked_array([chunk for column in columns for chunk in column.chunks])
-    encoded = joined.dictionary_encode().combine_chunks()
-    order = arrow.sorting_order(encoded.dictionary)
+    encoded = CPU.interruptible(joined.dictionary_encode).combine_chunks()
+    order = CPU.interruptible(lambda: arrow.sorting_order(encoded.dictionary))
     positions = np.empty(len(order), np.int32)
     positions[order] = np.arange(len(order))
     ends = positions.take(arrow.to_numpy(encoded.indices)[: shape[0] * shape[1]]).reshape(shape)
