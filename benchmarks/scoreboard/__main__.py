@@ -10,7 +10,9 @@ from pathlib import Path
 def main():
     parser = argparse.ArgumentParser("python -m benchmarks.scoreboard", description=__doc__)
     parser.add_argument("cells", nargs="?", default="", help="a pattern, such as large/.*/top_k")
-    parser.add_argument("--limit", type=float, default=5, help="seconds for one call (default: 5)")
+    parser.add_argument(
+        "--limit", type=float, default=10, help="seconds for one call (default: 10)"
+    )
     parser.add_argument("--one-core", action="store_true", help="CPU time, for a busy machine")
     parser.add_argument("--into", type=Path, help="a JSON file, in place of the results and page")
     parser.add_argument("--docs-only", action="store_true", help="run nothing")

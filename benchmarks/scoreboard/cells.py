@@ -39,6 +39,12 @@ JOBS = {
     **{f"gpulp-{name}": (partial(command, name), ()) for name in ("info", "indices")},
 }
 COMMAND_CASES = ("tiny/hubs/int", "medium/hubs/text", "large/blocks/int", "large/grid/text")
+LEARNED_CASES = {
+    "score": ("medium/blocks", "medium/hubs"),
+    "top_k": ("medium/grid",),
+    "recommend": ("medium/hubs",),
+    "evaluate": ("medium/grid",),
+}
 
 
 def is_held(size, shape, labels, job, argument):
@@ -46,16 +52,16 @@ def is_held(size, shape, labels, job, argument):
     if job.startswith("gpulp-"):
         return f"{size}/{shape}/{labels}" in COMMAND_CASES[: 1 if job == "gpulp-indices" else None]
     if argument == "learned":
-        return (
-            (size, shape) == ("tiny", "grid")
-            or size == "medium"
-            or (job, shape) == ("score", "grid")
-        )
+        return f"{size}/{shape}" in ("tiny/hubs", *LEARNED_CASES[job])
     if size != "large" or shape == "blocks":
         return True
     is_quadratic = argument in (*indices.BY_SOURCE, *SEARCHED)
     if job == "evaluate":
-        return not (is_quadratic or argument == "pa" or (shape == "hubs" and argument != "ra"))
+        return not (
+            is_quadratic
+            or argument == "pa"
+            or (shape == "hubs" and (labels, argument) != ("int", "ra"))
+        )
     return not (is_quadratic and job in ("top_k", "centrality"))
 
 
