@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpulp
-from gpulp.backends.cpu import bit_rows, blas, dense_futures
+from gpulp.backends.cpu import bit_rows, blas, dense_futures, products
 from tests import dense
 from tests.kinds import Case
 
@@ -46,3 +46,27 @@ def test_counts_by_bit_rows(kind, specs, monkeypatch):
     for spec, column in zip(specs, found.T, strict=True):
         dense.assert_close(column, case.scores(spec)[case.possible])
     assert calls
+
+
+@pytest.mark.parametrize("kind", ["", "weighted", "weighted directed"])
+def test_dense_rows_of_a_similarity_by_a_product(kind, monkeypatch):
+    monkeypatch.setattr(products, "ENTRIES_PER_PATH", 1e9)
+    graph = (case := Case.drawn(kind)).build()
+    vias = ["", ":via=successors", ":via=predecessors"] if "directed" in kind else [""]
+    for spec in (name + via for name in ("ra", "salton", "jaccard") for via in vias):
+        rows = gpulp.Index.of(spec).term(graph).rows(graph.backend)(graph.labels.ids)
+        dense.assert_close(rows[:, graph.labels.ids] * (1 - np.eye(40)), case.scores(spec))
+
+
+@pytest.mark.parametrize("first", [0, 123, 430])
+@pytest.mark.parametrize("width", [5, 48])
+def test_a_product_by_bands_has_the_same_bits(first, width, monkeypatch):
+    rng = np.random.default_rng(0)
+    edges = np.argwhere(rng.random((430, 430)) < 0.2)
+    backend, found = gpulp.Graph(edges, directed=True, device="cpu").backend, []
+    block = rng.random(430 * width + 1)[1:].reshape(430, width)
+    for least in (0, 1e9):
+        monkeypatch.setattr(products, "ENTRIES_IN_BAND", least)
+        found.append(backend.times(block, first))
+    np.testing.assert_array_equal(*found)
+    np.testing.assert_allclose(found[0], (backend.matrix @ block)[first:], rtol=1e-12)

@@ -19,8 +19,8 @@ from gpulp.backends.cpu import threads
 TILE_ROWS = (96, 384)
 # BLAS does this many multiplications in the time of one entry in a sparse-times-dense product, and
 # in that of one step of a scalar kernel.
-PRODUCTS_PER_STEP = 4
-PRODUCTS_PER_SCALAR = 12
+PRODUCTS_PER_STEP = 2
+PRODUCTS_PER_SCALAR = 16
 SMALLEST_SPLIT = 64
 
 

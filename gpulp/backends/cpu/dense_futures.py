@@ -6,6 +6,7 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array
 from gpulp.backends.cpu import blas
+from gpulp.backends.cpu.products import STRIP
 from gpulp.backends.normaliser import Similarity
 from gpulp.backends.routes import Route
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from gpulp.backends.cpu.backend import CpuBackend
 
 # Square arrays that are alive at once.
-SQUARES = 6
+SQUARES = 5
 # Fewer steps than this take about as long as finding BLAS does.
 LEAST_STEPS = 5e6
 
@@ -21,18 +22,21 @@ LEAST_STEPS = 5e6
 def is_cheaper(route: "Route[CpuBackend]", steps: float) -> bool:
     """Whether the matrix fits, and costs less than that many steps of a scalar kernel."""
     graph = route.graph
-    products = graph.n_nodes**3 * (1 if _is_plain(graph) else 3)
-    if route.minima or steps < max(LEAST_STEPS, products / blas.PRODUCTS_PER_SCALAR):
+    own = graph.n_nodes**3 * (0.5 if _is_plain(graph) else 2) / blas.PRODUCTS_PER_SCALAR
+    if steps < max(LEAST_STEPS, own) or steps < own + route.costs.sum():
         return False
     return 8 * SQUARES * graph.n_nodes**2 <= graph.device.budget() // 3
 
 
 def at_pairs(route: "Route[CpuBackend]", u: Array, v: Array) -> Array:
     graph = route.graph
-    edges = graph.matrix.toarray()
-    first, second = (edges if leg is graph else edges.T for leg in (route.first, route.second))
-    similar = blas.product(first * route.weight, second, symmetric=not graph.is_directed)
-    similar = route.normalised(similar, np.s_[:, None], np.s_[:])
+    edges, similar = graph.matrix.toarray(), np.empty((graph.n_nodes, graph.n_nodes))
+    nodes = np.arange(graph.n_nodes, dtype=np.int32)
+
+    def fill(part: slice) -> None:
+        similar[part] = graph.similarity_columns(route, nodes[part]).T
+
+    graph.device.map(fill, graph.device.blocks(graph.n_nodes, 2 * STRIP), "scoring")
     np.fill_diagonal(similar, 0.0)
     if not _is_plain(graph):
         total = blas.product(edges + similar, similar)

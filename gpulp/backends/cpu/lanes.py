@@ -4,6 +4,7 @@ An array's type says how wide its rows are: a flat uint64 array has one word for
 one has WORDS of them, and a 2-D float64 array has FLOATS floats.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,17 @@ CACHE_LINE = 64
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
-    """Zeros that start on a cache line, so that no row straddles one more than it must."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    space = np.zeros(size + CACHE_LINE, np.uint8)
+    return _aligned(np.zeros, shape, dtype)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any) -> Array:
+    return _aligned(np.empty, shape, dtype)
+
+
+def _aligned(allocate: Any, shape: tuple[int, ...], dtype: Any) -> Array:
+    """An array that starts on a cache line, so that no row straddles one more than it must."""
+    size = int(math.prod(shape)) * np.dtype(dtype).itemsize
+    space = allocate(size + CACHE_LINE, np.uint8)
     start = -space.ctypes.data % CACHE_LINE
     return space[start : start + size].view(dtype).reshape(shape)
 

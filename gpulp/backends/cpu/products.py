@@ -9,16 +9,27 @@ import numpy as np
 from gpulp.backends.adjacency import Array
 from gpulp.backends.cpu.jit import (
     Rows,
+    degree,
     inlined,
     kernel,
     opaque,
+    prefetch,
     row,
     row_values,
+    value_at,
 )
+from gpulp.backends.cpu.lanes import CACHE_LINE, aligned_empty, aligned_zeros
 from gpulp.backends.cpu.legs import Legs, path_value, score_of, share_of
 from gpulp.backends.cpu.vectors import QUAD, load, scaled, store
 
 STRIP = 4 * QUAD
+# Adding one path to a column costs as much as this many entries of a product.
+ENTRIES_PER_PATH = 8
+# With longer rows, it pays to copy a block so that it starts on a cache line.
+ALIGNED_DEGREE = 10
+# This many rows of a strip fit the first-level cache. A dense graph's product goes by such bands,
+# if each of its rows has enough entries in one.
+BAND, ENTRIES_IN_BAND = 192, 16
 
 
 def times(rows: Rows, block: Array) -> Array:
@@ -35,17 +46,36 @@ def times(rows: Rows, block: Array) -> Array:
     if width % STRIP:
         padded = np.hstack([block, np.zeros((len(block), -width % STRIP))])
         return times(rows, padded)[:, :width].copy()
-    quads, out = (
-        np.ascontiguousarray(block).reshape(len(block), -1, QUAD),
-        np.empty((n_rows, width)),
-    )
-    _times_block(rows, quads, np.zeros((1, 1, QUAD)), out)
+    entries = int(rows.indptr[-1] - rows.indptr[0])
+    is_astride = block.ctypes.data % CACHE_LINE and entries > ALIGNED_DEGREE * len(block)
+    # The rows of a matrix with values may be out of order.
+    by_bands = rows.values is None and entries * BAND > ENTRIES_IN_BAND * len(block) * n_rows
+    if is_astride and not by_bands:
+        block, given = aligned_empty(block.shape, np.float64), block
+        block[:] = given
+    quads = np.ascontiguousarray(block).reshape(len(block), -1, QUAD)
+    out = aligned_empty((n_rows, width), np.float64)
+    if not by_bands:
+        _times_block(rows, quads, np.zeros((1, 1, QUAD)), out)
+        return out
+    strip, band = (aligned_empty((count, 4, QUAD), np.float64) for count in (n_rows, BAND))
+    for start in range(0, width, STRIP):
+        strip.fill(0.0)
+        _add_by_bands(rows, quads, start // QUAD, rows.indptr[:-1].copy(), band, strip)
+        out[:, start : start + STRIP] = strip.reshape(n_rows, STRIP)
     return out
 
 
 def similarity_columns(legs: Legs, sources: Array) -> Array:
-    block = np.zeros((len(legs.weight), len(sources)))
-    _add_paths(legs, sources, block)
+    block = aligned_zeros((len(legs.weight), len(sources)), np.float64)
+    entries = len(sources) * (len(legs.last.indices) + 8 * len(block))
+    if legs.minima or len(sources) < STRIP or _paths(legs, sources) * ENTRIES_PER_PATH < entries:
+        _add_paths(legs, sources, block)
+    else:
+        _first_steps(legs, sources, block)
+        block = times(legs.last, block)
+    if legs.divided:
+        _normalise(legs, sources, block)
     return block
 
 
@@ -86,6 +116,38 @@ def _times_block(rows: Rows, quads: Array, zeros: Array, out: Array) -> None:
 
 
 @kernel
+def _add_by_bands(
+    rows: Rows, quads: Array, first: int, cursors: Array, band: Array, sums: Array
+) -> None:
+    """One strip of `_times_block`, by the same additions, for sorted rows without values."""
+    last = len(sums) - 1
+    for low in range(0, len(quads), BAND):
+        high = min(low + BAND, len(quads))
+        for at in range(4 * (high - low)):
+            store(band, at, load(quads, (low + (at >> 2)) * quads.shape[1] + first + (at & 3)))
+        for node in range(len(sums)):
+            ahead = cursors[np.uint64(min(node + 6, last))]
+            prefetch(rows.indices, ahead + 8)
+            prefetch(rows.indices, ahead + 24)
+            prefetch(rows.indices, ahead + 40)
+            s0, s1 = load(sums, 4 * node), load(sums, 4 * node + 1)
+            s2, s3 = load(sums, 4 * node + 2), load(sums, 4 * node + 3)
+            entry, stop = np.int64(cursors[node]), rows.indptr[node + 1]
+            while entry < stop and rows.indices[np.uint64(entry)] < high:
+                at = 4 * (np.int64(rows.indices[np.uint64(entry)]) - low)
+                s0 = s0 + load(band, at)
+                s1 = s1 + load(band, at + 1)
+                s2 = s2 + load(band, at + 2)
+                s3 = s3 + load(band, at + 3)
+                entry = opaque(entry + 1)
+            cursors[node] = entry
+            store(sums, 4 * node, s0)
+            store(sums, 4 * node + 1, s1)
+            store(sums, 4 * node + 2, s2)
+            store(sums, 4 * node + 3, s3)
+
+
+@kernel
 def _add_paths(legs: Legs, sources: Array, block: Array) -> None:
     for column in range(len(sources)):
         inner, edges = row(legs.first, sources[column]), row_values(legs.first, sources[column])
@@ -96,7 +158,28 @@ def _add_paths(legs: Legs, sources: Array, block: Array) -> None:
             )
             for j, node in enumerate(row(legs.second, z)):
                 block[node, column] += path_value(share, values, j)
-    for node in range(len(block) if legs.divided else 0):
+
+
+@kernel
+def _paths(legs: Legs, sources: Array) -> int:
+    count = 0
+    for source in sources:
+        for z in row(legs.first, source):
+            count += degree(legs.second, z)
+    return count
+
+
+@kernel
+def _first_steps(legs: Legs, sources: Array, block: Array) -> None:
+    for column in range(len(sources)):
+        edges = row_values(legs.first, sources[column])
+        for i, z in enumerate(row(legs.first, sources[column])):
+            block[z, column] = legs.weight[z] * value_at(edges, i)
+
+
+@kernel
+def _normalise(legs: Legs, sources: Array, block: Array) -> None:
+    for node in range(len(block)):
         for column in range(len(sources)):
             if block[node, column]:
                 block[node, column] = score_of(legs, sources[column], node, block[node, column])
