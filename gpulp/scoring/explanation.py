@@ -11,8 +11,7 @@ from gpulp.backends.routes import Route
 from gpulp.errors import InputError
 from gpulp.graph import Graph, check_graph
 from gpulp.indices import Index
-from gpulp.scoring.requests import IndexLike
-from gpulp.terms.blocks import one_row
+from gpulp.scoring.requests import IndexLike, term_rows
 
 # By whether a node is linked to u (1) and to v (2).
 ROLES = np.array(["future_3", "future_1", "future_2", "common"])
@@ -41,7 +40,7 @@ def explain(graph: Graph, u: Hashable, v: Hashable, index: IndexLike) -> Any:
     chosen, device, backend = Index.of(index), graph.labels.device, graph.backend
     with device.activate():
         ends = [int(graph.node_ids([node], "the pair", end)[0]) for end, node in enumerate((u, v))]
-        term = chosen.term(graph)
+        term = term_rows(graph, chosen).term
         shares = term.contributions(backend, *ends)
         if shares is None:
             raise InputError(
@@ -49,15 +48,22 @@ def explain(graph: Graph, u: Hashable, v: Hashable, index: IndexLike) -> Any:
                 "neighbours, sac, lp, l3 and sfcn over them have one"
             )
         route = Route(backend, Similarity(via=min(term.vias) if len(term.vias) == 1 else "paths"))
-        roles = (one_row(route.first, ends[0]) > 0) + 2 * (one_row(route.last, ends[1]) > 0)
-        nodes = graph.xp.flatnonzero(((shares != 0) | (roles == 3)) & (ends[0] != ends[1]))
+        near_u, near_v = (
+            leg.neighbours(graph.xp.full(1, end, np.int32))[1]
+            for leg, end in zip((route.first, route.last), ends, strict=True)
+        )
+        is_listed = shares != 0
+        is_listed[near_u[device.contains(near_v, near_u)]] = True
+        nodes = graph.xp.flatnonzero(is_listed & (ends[0] != ends[1]))
         nodes = nodes[graph.xp.argsort(-rounded(shares[nodes]), kind="stable")]
+        roles = device.contains(near_u, nodes) + 2 * device.contains(near_v, nodes)
         table = {
             "node": graph.labels.of(nodes),
-            "role": ROLES[device.download(roles[nodes]).astype(int)],
+            "role": ROLES[device.download(roles).astype(int)],
             "contribution": device.download(shares[nodes]),
         }
+        positions = graph.labels.positions[nodes]
         for name, values in chosen.details(graph).items():
             is_number = isinstance(values, int | float)
-            table[name] = values if is_number else device.download(graph.by_rank(values)[nodes])
+            table[name] = values if is_number else device.download(values[positions])
     return pd.DataFrame(table)
