@@ -43,7 +43,7 @@ LEARNED_CASES = {
     "score": ("medium/blocks", "medium/hubs"),
     "top_k": ("medium/grid",),
     "recommend": ("medium/hubs",),
-    "evaluate": ("medium/grid",),
+    "evaluate": ("medium/blocks",),
 }
 
 
