@@ -19,6 +19,7 @@ Ids = tuple[Array, Array, bool]
 
 # A batch this small fits any budget, so such a call need not find out what the budget is.
 SMALL_BATCH = 256
+EDGES_PER_PAIR = 4
 
 
 class Scorer:
@@ -67,9 +68,12 @@ class Scorer:
         if count <= SMALL_BATCH:
             return self._deliver(home, self._where_known(plan, *first_few))
 
+        # Each batch visits the hubs' rows, which takes more pairs to repay in a large graph.
+        most = max(device.batch_pairs, self.graph.n_edges // EDGES_PER_PAIR)
+
         def next_batch() -> Array:
             fitting = max(SMALL_BATCH, device.budget() // 3 // plan.bytes_per_pair)
-            n_batches = math.ceil((count - done) / min(device.batch_pairs, fitting))
+            n_batches = math.ceil((count - done) / min(most, fitting))
             ids = ends(done, done + math.ceil((count - done) / n_batches))
             return self._deliver(home, self._where_known(plan, *ids))
 
