@@ -16,6 +16,8 @@ from gpulp.scoring.requests import term_rows
 
 # Tasks for each of a cluster's threads: the fewest in all, and those in one round.
 PARTS_PER_THREAD, ROUND_PER_THREAD = 16, 4
+# A fraction of a second, beside which the milliseconds that Dask spends on a task are little.
+TASK_COST = 1 << 26
 
 
 class Selector:
@@ -54,8 +56,7 @@ class ClusterSelector(Selector):
     def parts(self, sources: Array) -> list[slice]:
         costs = self.scan.costs[sources] + SOURCE_COST
         even = float(costs.sum()) / (PARTS_PER_THREAD * self._team.threads)
-        # Dask handles about a thousand tasks in a second.
-        return self.scan.device.batches(costs, max(even / 16, min(even, self.scan.part_cost())))
+        return self.scan.device.batches(costs, max(even / 16, min(even, TASK_COST)))
 
     def round_size(self) -> int:
         return ROUND_PER_THREAD * self._team.threads
