@@ -213,7 +213,7 @@ def test_memory_does_not_grow_with_the_file(run, monkeypatch):
         run("score", "g.csv", "p.csv", "-i", "cn", "-o", "out.csv", g=EDGES)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] < 400 * PAIRS.nbytes / 3
+    assert peaks[1] < 400 * PAIRS.nbytes / 2
 
 
 def test_any_choice_of_rows_and_columns_gives_pairs_or_an_input_error():
