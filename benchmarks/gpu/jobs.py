@@ -9,6 +9,7 @@ import numpy as np
 import gpulp
 from benchmarks import inputs
 from benchmarks.harness import best, verify
+from benchmarks.jobs.kinds import variants
 
 
 @dataclass
@@ -66,14 +67,17 @@ def at_pairs(name, workload, spec, count, target, cold=False, on_host=False, exp
 
 
 def on_graph(name, label, call, target=None):
+    return beside_cpu(*both_graphs(name), f"{label}, {name}", call, target)
+
+
+def beside_cpu(gpu, cpu, case, call, target=None):
     """`call(graph)` returns the numbers to compare."""
-    gpu, cpu = both_graphs(name)
     seconds, found = timed(gpu, partial(call, gpu), cold=True)
     on_cpu, expected = timed(cpu, partial(call, cpu), cold=True, repeats=1)
     verify(found, expected, rtol=1e-6)
     baselines = {"gpulp on the CPU": on_cpu}
     return {
-        "case": f"{label}, {name}",
+        "case": case,
         "seconds": seconds,
         "target_seconds": target,
         "baselines": baselines,
@@ -114,6 +118,16 @@ def centralities(sizes):
         yield on_graph(name, kind, partial(gpulp.centrality, name=kind), target)
 
 
+def kinds(sizes):
+    matrix = inputs.adjacency(sizes.medium)
+    pairs = inputs.pairs(matrix, "two-hop", sizes.pairs)
+    for kind, a, options in variants(matrix):
+        cpu = gpulp.Graph(a, device="cpu", **options)
+        for spec in ("ra", "jaccard", "l3", "sfcn:cn:ra"):
+            call = partial(gpulp.score, pairs=pairs, index=spec)
+            yield beside_cpu(cpu.to("cuda"), cpu, f"{spec}, {kind} {sizes.medium}", call)
+
+
 def capped_pool(sizes):
     """The large jobs again, with CuPy's pool capped at 1 GiB."""
     name = real_or("web-stanford", sizes.medium, sizes)
@@ -123,6 +137,7 @@ def capped_pool(sizes):
     try:
         yield at_pairs(name, "uniform", "sfcn:cn:ra", sizes.pairs, None, cold=True)
         yield on_graph(name, "top 1,000 by ra", lambda g: gpulp.top_k(g, "ra", 1000)["score"])
+        yield on_graph(name, "ten per node by ra", lambda g: gpulp.recommend(g, "ra")["score"])
     finally:
         pool.set_limit(size=0)
 
@@ -149,5 +164,14 @@ def many_pairs(sizes):
 
 JOBS = {
     job.__name__: job
-    for job in (adamic_adar, sfcn, best_links, centralities, capped_pool, cpu_scaling, many_pairs)
+    for job in (
+        adamic_adar,
+        sfcn,
+        best_links,
+        centralities,
+        kinds,
+        capped_pool,
+        cpu_scaling,
+        many_pairs,
+    )
 }
