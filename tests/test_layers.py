@@ -1,0 +1,45 @@
+"""Imports point one way, in the order that docs/architecture.md gives."""
+
+import ast
+import re
+from pathlib import Path
+
+import gpulp
+
+PACKAGE = Path(gpulp.__file__).parent
+PAGE = Path(__file__).parents[1] / "docs" / "architecture.md"
+
+
+def imported(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def imports_by_part():
+    for path in PACKAGE.rglob("*.py"):
+        if not (part := path.relative_to(PACKAGE).parts[0].removesuffix(".py")).startswith("_"):
+            yield from ((part, name) for name in imported(path))
+
+
+def test_each_part_imports_only_from_those_below_it():
+    table = PAGE.read_text("utf-8").split("## Packages")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)
+    depth = {name: at for at, row in enumerate(rows) for name in re.findall(r"`(\w+)", row)}
+    pairs = {
+        (part, name.split(".")[1]) for part, name in imports_by_part() if name.startswith("gpulp.")
+    }
+    upward = [(a, b) for a, b in pairs if a != b and not b.startswith("_") and depth[b] <= depth[a]]
+    assert not upward
+
+
+def test_only_backends_import_a_device():
+    found = {
+        (part, name)
+        for part, name in imports_by_part()
+        if re.match(r"cupy|pylibcugraph|gpulp\.backends\.(cpu|cuda)", name)
+    }
+    # The doctor reports on the devices themselves.
+    assert {part for part, _ in found} <= {"backends", "cli"}
