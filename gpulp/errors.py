@@ -21,8 +21,13 @@ def shown(value: object, width: int = 80) -> str:
 
 def closest(word: str, choices: Iterable[str]) -> str:
     """A hint such as " (closest: 'ann')", or nothing if no choice is near."""
-    matches = difflib.get_close_matches(word[:200], list(choices), n=1)
-    return f" (closest: {shown(matches[0])})" if matches else ""
+    folded = {choice.casefold(): choice for choice in choices}
+    matches = difflib.get_close_matches(word[:200].casefold(), list(folded), n=1)
+    return f" (closest: {shown(folded[matches[0]])})" if matches else ""
+
+
+def install_advice(extra: str) -> str:
+    return f'install the {extra} extra (pip install ".[{extra}]" in a clone of gpulp)'
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

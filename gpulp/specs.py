@@ -72,6 +72,8 @@ class Spec:
         """Make a member from some other value. A family may accept more than this does."""
         is_class = isinstance(value, type) and issubclass(value, cls)
         remedy = f"; write {value.__name__}()" if is_class else ""
+        if isinstance(value, list | tuple):
+            remedy = f"; only one {cls.noun} is taken here"
         raise InputError(f"{shown(value)} is not {_an(cls.noun)}, or the name of one{remedy}")
 
     def __str__(self) -> str:

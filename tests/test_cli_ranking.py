@@ -104,3 +104,11 @@ def test_evaluate_at_several_test_fractions(run):
     output = run("evaluate", EXAMPLE, "-i", "cn", *fractions, "--repeats", "2", "--plot", "a.svg")
     assert table(output)["test_fraction"].tolist() == [0.1, 0.3]
     assert "training" in Path("a.svg").read_text()
+
+
+def test_mistakes_are_told_in_the_words_of_the_command_line(run):
+    names = "a,b\nAnn Smith,Bob\nBob,Nan Smith\nBob,Cy\nCy,Dee\nDee,Eve\nEve,Fay\n"
+    assert "such as -i ra" in run("top", "g.csv", status=2, g=names).err
+    assert "--by time needs" in run("evaluate", "g.csv", "-i", "cn", "--by", "time", status=2).err
+    slip = run("recommend", "g.csv", "-i", "ra", "--node", "ann smith", status=2)
+    assert "closest: 'Ann Smith'" in slip.err

@@ -143,7 +143,7 @@ def test_a_term_moves_between_devices(kind, device, monkeypatch):
 def test_a_share_of_whole_trees_has_the_same_sum_on_any_device(shape):
     network = SHAPES.get(shape) or nx.disjoint_union(nx.balanced_tree(2, 3), nx.path_graph(5))
     searches = gpulp.Graph(network, device="cpu").backend.searches
-    parts, folded = shares.tree_shares(searches, 3, 2), shares.dependencies_of_trees(searches)
+    parts, folded = shares.tree_shares(searches, 3, 2), searches.dependencies_of_trees()
     assert sorted(node for part in parts for node in part) == searches.or_all(None).tolist()
     for part in parts:
         np.testing.assert_allclose(folded(part), searches.dependencies(part), rtol=1e-12)

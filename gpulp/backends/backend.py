@@ -14,10 +14,11 @@ from gpulp.backends.adjacency import Array, arc_keys, key_ends
 from gpulp.backends.normaliser import Similarity, normalise
 from gpulp.backends.ranking import Cut, Entries, best_per_source, block_contenders
 from gpulp.backends.routes import MAX_PRODUCTS, Route
-from gpulp.backends.scans import SOURCE, TARGET, Candidates, OverlapScan, Scan, slot_counts
+from gpulp.backends.scans import SOURCE, TARGET, Candidates, OverlapScan, Scan
 from gpulp.backends.searches import Searches
 from gpulp.backends.stacking import Stack
 from gpulp.backends.structure import Structure
+from gpulp.backends.tallies import slot_counts
 
 # Maps contiguous int32 arrays of valid ids (u, v) to float64 values, a row per pair.
 PairFunction = Callable[[Array, Array], Array]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from gpulp.backends import building
-from gpulp.backends.adjacency import Adjacency, Array, Links
+from gpulp.backends.adjacency import Array, Links
 from gpulp.backends.building import Edges, Merged
 from gpulp.config import config_context, current_config
 from gpulp.progress import Progress
@@ -176,9 +176,3 @@ class Device(ABC):
     def lay_out(self, edges: Edges) -> tuple[Links, Array]:
         """The graph of distinct edges, and each old id's rank. It may overwrite the old ids."""
         return building.lay_out(self, edges)
-
-    def build(self, u: Array, v: Array, n_nodes: int) -> tuple[Adjacency, Array, int]:
-        """`merge` and `lay_out` for a plain graph: its rows, the ranks and the self-loops."""
-        edges, loops, _ = self.merge(Edges(u, v, n_nodes))
-        links, ranks = self.lay_out(edges)
-        return links.outgoing, ranks, loops

@@ -10,6 +10,7 @@ from gpulp.backends.device import Device
 from gpulp.backends.normaliser import Similarity
 from gpulp.backends.ranking import Cut, Entries, rounded
 from gpulp.backends.routes import Route
+from gpulp.backends.tallies import Block, Layout, Tally, tally_blocks
 
 if TYPE_CHECKING:
     from gpulp.backends.backend import Backend
@@ -55,16 +56,11 @@ def allowed_by_roles(source: Any, target: Any, yields: Any) -> Any:
     return ((target & TARGET) != 0) & ~other_end_has_it
 
 
-class Tally(NamedTuple):
-    """How the non-zero scores of all non-edges lie among those of some chosen pairs."""
-
-    scores: Array  # of the chosen pairs, rounded
-    levels: Array  # their distinct values, rising
-    counts: Array  # slot 2i counts scores between levels i-1 and i, and slot 2i+1 those at level i
-
-
 class Scan(ABC):
     """A term's rows. A subclass lists their entries, and may do the other two sinks faster."""
+
+    # False where selecting looks only at a shortlist, which the sources of one call share.
+    is_exact = True
 
     def __init__(self, backend: "Backend") -> None:
         self.backend, self.device, self.xp = backend, backend.device, backend.xp
@@ -117,75 +113,22 @@ class Scan(ABC):
         return self.entries(sources, candidates)
 
     def tally(self, u: Array, v: Array) -> Tally:
-        """Count all non-edges against the distinct non-edges (u, v), which are among them.
+        """Count all non-edges against the distinct non-edges (u, v), which are among them."""
+        all_sources = self.backend.sources
 
-        The chosen pairs' scores are read from the same rows as all others. Rows made for that are
-        kept for the count while they fit the budget.
-        """
-        xp, device = self.xp, self.device
-        keys = self.backend.pair_keys(u, v)
-        order = xp.argsort(keys)
-        keys, nodes = keys[order], self.backend.sources
-        parts, everything = self.parts(nodes), self.backend.candidates
-        cuts = key_cuts(device, keys, nodes, parts)
-        scores, room = xp.zeros(len(keys)), [device.budget() // 4]
+        def make(part: slice) -> Block:
+            sources = all_sources[part]
+            places, targets, scores = self.entries(sources, self.backend.candidates)
+            return Block.listing(self.device, sources[places], targets, {"score": scores})
 
-        def read(number: int) -> Array | None:
-            chosen, part = slice(*cuts[number : number + 2]), parts[number]
-            if chosen.start == chosen.stop:
-                return None
-            values, found = self._read(nodes[part], everything, keys[chosen])
-            scores[order[chosen]] = found
-            room[0] -= values.nbytes
-            return values if room[0] >= 0 else None
-
-        kept = device.map(read, range(len(parts)), "scoring test links")
-        scores = rounded(scores)
-        levels = device.distinct(scores)
-
-        counter = self.backend.slot_counter(levels)
-
-        def count(number: int) -> Array:
-            values, kept[number] = kept[number], None
-            if values is None:
-                values, _ = self._read(nodes[parts[number]], everything, keys[:0])
-            return counter(values)
-
-        return Tally(scores, levels, device.total(count, range(len(parts)), "ranking non-edges"))
-
-    def _read(self, sources: Array, candidates: Candidates, keys: Array) -> tuple[Array, Array]:
-        """The non-zero scores in some rows, and the scores of the pairs with the sorted `keys`."""
-        xp, entries = self.xp, self.entries(sources, candidates)
-        found = xp.zeros(len(keys))
-        if len(keys):
-            present = arc_keys(sources[entries.places], entries.targets)
-            places = xp.minimum(xp.searchsorted(keys, present), len(keys) - 1)
-            hits = xp.flatnonzero(keys[places] == present)
-            found[places[hits]] = entries.scores[hits]
-        return entries.scores, found
+        layout = Layout(self.parts(all_sources), make)
+        return tally_blocks(self.backend, layout, [lambda values, _: values["score"]], u, v)[0]
 
     def allowed(self, sources: Array, candidates: Candidates, entries: Entries) -> Entries:
         """Drop the entries that are 0 or are no candidates."""
         u, v = sources[entries.places], entries.targets
         keep = self.xp.flatnonzero(candidates.allow(self.device, u, v) & (entries.scores != 0))
         return entries.take(keep[~self.backend.linked(u[keep], v[keep])])
-
-
-def key_cuts(device: Device, keys: Array, sources: Array, parts: list[slice]) -> list[int]:
-    """Where the sorted pair keys of each part of the rising sources start, and the last end."""
-    firsts = sources[device.upload(np.array([part.start for part in parts], np.int64))]
-    starts = device.xp.searchsorted(keys, firsts.astype(np.int64) << 32)
-    return [*device.download(starts).tolist(), len(keys)]
-
-
-def slot_counts(xp: Any, levels: Array, values: Array) -> Array:
-    """Count values into the slots of a `Tally`."""
-    values = xp.sort(rounded(values))
-    edges = xp.full(2 * len(levels) + 2, len(values), np.int64)
-    edges[0] = 0
-    edges[1:-1:2] = xp.searchsorted(values, levels, "left")
-    edges[2:-1:2] = xp.searchsorted(values, levels, "right")
-    return xp.diff(edges)
 
 
 class OverlapScan(Scan):

@@ -152,6 +152,10 @@ class Searches:
 
         return self._summed(sums, self.or_all(sources), (self.n_nodes,), "betweenness")
 
+    def dependencies_of_trees(self) -> Callable[[Array], Array]:
+        """Prepare `dependencies` for sources that hold all of each hanging tree, or none of it."""
+        return self.dependencies
+
     def cores(self) -> Array:
         """Each node's core number (in plus out), from peeling off all that is below it."""
         xp, left = self.xp, self.backend.degrees.copy()

@@ -1,13 +1,10 @@
 """Cutting a sum over sources into shares, which workers on any mix of devices can add up."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from gpulp.backends.adjacency import Array
 from gpulp.backends.cpu.device import CPU
 from gpulp.backends.searches import Searches
-from gpulp.config import current_config
 
 
 def source_shares(searches: Searches, sources: Array, count: int, unit: int) -> list[np.ndarray]:
@@ -36,12 +33,3 @@ def tree_shares(searches: Searches, count: int, unit: int) -> list[np.ndarray]:
     places = places[trees[: backend.nodes_above(0)]]
     nodes = np.argsort(places, kind="stable").astype(np.int32)
     return list(filter(len, np.split(nodes, np.bincount(places).cumsum()[:-1])))
-
-
-def dependencies_of_trees(searches: Searches) -> Callable[[Array], Array]:
-    """`searches.dependencies` for one of `tree_shares`, which the CPU's kernels do faster."""
-    if searches.device is not CPU or not current_config().kernels:
-        return searches.dependencies
-    from gpulp.backends.cpu import trees
-
-    return trees.dependencies(searches)

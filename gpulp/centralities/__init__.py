@@ -3,8 +3,9 @@
 from gpulp.centralities.base import Centrality, NodeValues
 from gpulp.centralities.local import Clustering, Core, Degree, triangles
 from gpulp.centralities.lookup import centrality
+from gpulp.centralities.pagerank import PageRank
 from gpulp.centralities.paths import Betweenness, Closeness, Harmonic
-from gpulp.centralities.spectral import Eigenvector, PageRank, leading_eigenvalue
+from gpulp.centralities.spectral import Eigenvector, leading_eigenvalue
 
 __all__ = [
     "Betweenness",

@@ -113,7 +113,7 @@ class Betweenness(OverSources):
 
     def share_sums(self, graph: Graph, is_exact: bool) -> Callable[[Array], Array]:
         if is_exact and not graph.is_directed:
-            of_trees = shares.dependencies_of_trees(graph.backend.searches)
+            of_trees = graph.backend.searches.dependencies_of_trees()
             return lambda sources: _checked(graph, of_trees(sources))
         return super().share_sums(graph, is_exact)
 

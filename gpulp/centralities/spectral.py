@@ -1,9 +1,8 @@
-"""Centralities that are found by iterating with the adjacency matrix."""
+"""The leading eigenvector and eigenvalue of the adjacency matrix."""
 
-import contextlib
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,19 +11,12 @@ import numpy as np
 from gpulp.backends import Array, Backend
 from gpulp.backends.normaliser import ratio
 from gpulp.centralities.base import Centrality
+from gpulp.centralities.iteration import Convergence, dot
 from gpulp.graph import Graph
-from gpulp.progress import Progress
 
 if TYPE_CHECKING:
     from gpulp.centralities.strong import StrongComponents
 
-DAMPING = 0.85
-# A bound on the relative error of every node's PageRank.
-PAGERANK_TOLERANCE = 1e-10
-# Conjugate gradients lose digits where strengths are further apart than this.
-MAX_STRENGTH_RATIO = 1e8
-# How far BiCGSTAB's uneven residual may fall behind that of power steps.
-SLACK = 100
 # The residual at which the leading eigenvector is accepted, relative to its eigenvalue.
 EIGENVECTOR_TOLERANCE = 1e-13
 # Rounding keeps that residual above about this, times the root of the longest row.
@@ -50,38 +42,12 @@ class Eigenvector(Centrality):
         over_component = backend.searches.component_sums
         vector = abs(_leading_vector(backend))
         image, squares = backend.times(vector), over_component(vector * vector)
-        eigenvalue = _dot(vector, image) / _dot(vector, vector)
+        eigenvalue = dot(vector, image) / dot(vector, vector)
         # How far each component's own eigenvalue is above that, summed from terms near 0.
         excess = ratio(xp, over_component(vector * (image - eigenvalue * vector)), squares)
         leads = excess >= -EIGENVALUE_TIE * eigenvalue
         projected = vector * leads * ratio(xp, over_component(vector), squares)
-        return projected / math.sqrt(_dot(projected, projected))
-
-
-@dataclass(frozen=True)
-class PageRank(Centrality, names=("pagerank",)):
-    """The share of time that a walker spends at a node, if 15% of its steps jump anywhere.
-
-    It picks among the outgoing edges by weight, and always jumps from a node that has none.
-    """
-
-    def compute(self, graph: Graph) -> Array:
-        """Solves x - damping·Aᵀ·D⁻¹·x = jumps.
-
-        The system's inverse is not negative, so residual / jumps bounds every relative error.
-        """
-        if not graph.n_nodes:
-            return graph.xp.zeros(0)
-        backend = graph.backend
-        shares = ratio(graph.xp, 1.0, backend.row_sums)
-        is_lopsided = backend.is_weighted and bool(
-            backend.row_sums.max() * shares.max() > MAX_STRENGTH_RATIO
-        )
-        method = (
-            _without_symmetry if backend.is_directed or is_lopsided else _by_conjugate_gradients
-        )
-        with _Convergence("pagerank", PAGERANK_TOLERANCE) as convergence:
-            return method(backend, shares, convergence)
+        return projected / math.sqrt(dot(projected, projected))
 
 
 def leading_eigenvalue(graph: Graph) -> float:
@@ -92,7 +58,7 @@ def leading_eigenvalue(graph: Graph) -> float:
         if backend.is_directed and graph.n_edges:
             return _strong_components(backend).eigenvalue
         vector = Eigenvector().by_rank(graph)
-        return _dot(vector, backend.times(vector))
+        return dot(vector, backend.times(vector))
 
     with graph.labels.device.activate():
         return graph.cached("leading eigenvalue", compute)
@@ -102,94 +68,6 @@ def _strong_components(backend: Backend) -> "StrongComponents":
     from gpulp.centralities.strong import StrongComponents  # It imports SciPy.
 
     return StrongComponents(backend)
-
-
-def _by_conjugate_gradients(backend: Backend, shares: Array, convergence: "_Convergence") -> Array:
-    """PageRank in the inner product of D⁻¹, in which an undirected graph's system is symmetric."""
-    xp, n_nodes, isolated = backend.xp, backend.n_nodes, shares == 0
-    jumps = (1 - DAMPING) / (n_nodes - DAMPING * int(isolated.sum()))
-    shares = xp.where(isolated, float(shares.max()) or 1.0, shares)
-    ranks = backend.searches.pagerank_guess(DAMPING)
-    residual = jumps - ranks + DAMPING * backend.times(ranks * shares)
-    direction, size = xp.zeros(n_nodes), 1.0
-    while not convergence.is_reached(float(abs(residual).max()) / jumps):
-        size, earlier = _dot(residual, residual * shares), size
-        direction = residual + size / earlier * direction
-        spread = direction * shares
-        image = direction - DAMPING * backend.times(spread)
-        step = size / _dot(spread, image)
-        ranks += step * direction
-        residual -= step * image
-    return ranks
-
-
-def _without_symmetry(backend: Backend, shares: Array, convergence: "_Convergence") -> Array:
-    """PageRank by BiCGSTAB while that keeps ahead of power steps, and then by those.
-
-    Both update the residual, which unlike one that is computed anew has no floor of rounding noise.
-    """
-    n_nodes, shares = backend.n_nodes, DAMPING * shares
-
-    def stepped(values: Array, total: float) -> Array:
-        """Whatever does not follow an edge jumps, which keeps the values' sum at `total`."""
-        following = backend.reversed.times(values * shares)
-        following += (total - following.sum()) / n_nodes
-        return following
-
-    def error(residual: Array) -> float:
-        """An error in the jumps from nodes without edges counts as much again as the residual."""
-        return 2 * float(abs(residual).max()) * n_nodes / (1 - DAMPING)
-
-    ranks = backend.xp.full(n_nodes, 1 / n_nodes)
-    residual = stepped(ranks, 1.0) - ranks
-    least = first = error(residual)
-    for number, (better, rest) in enumerate(
-        _bicgstab(lambda x: x - stepped(x, 0.0), ranks, residual)
-    ):
-        if (found := error(rest)) < least:
-            ranks, residual, least = better, rest, found
-        is_on_course = found <= SLACK * first * DAMPING ** (2 * number)
-        if convergence.is_reached(least) or not is_on_course:
-            break
-    while not convergence.is_reached(error(residual)):
-        ranks += residual
-        residual = stepped(residual, 0.0)
-    return ranks
-
-
-def _bicgstab(
-    system: Callable[[Array], Array], solution: Array, residual: Array
-) -> Iterator[tuple[Array, Array]]:
-    """Each solution and its residual, until the method breaks down."""
-    shadow = direction = residual
-    size = _dot(shadow, residual)
-    with contextlib.suppress(ZeroDivisionError):
-        while True:
-            image = system(direction)
-            step = size / _dot(shadow, image)
-            halfway = residual - step * image
-            turned = system(halfway)
-            turn = _dot(turned, halfway) / _dot(turned, turned)
-            solution, residual = (
-                solution + step * direction + turn * halfway,
-                halfway - turn * turned,
-            )
-            yield solution, residual
-            size, earlier = _dot(shadow, residual), size
-            direction = residual + size / earlier * step / turn * (direction - turn * image)
-
-
-class _Convergence(Progress):
-    """Progress as the share of the wanted digits that an iteration has reached."""
-
-    def __init__(self, label: str, tolerance: float) -> None:
-        super().__init__(label, 100)
-        self._tolerance, self._least = tolerance, 1.0
-
-    def is_reached(self, error: float) -> bool:
-        self._least = max(self._tolerance, min(self._least, error))
-        self.reach(int(100 * math.log(self._least, self._tolerance)))
-        return error <= self._tolerance
 
 
 def _leading_vector(backend: Backend) -> Array:
@@ -210,7 +88,7 @@ def _leading_weights(backend: Backend, start: Array) -> tuple[np.ndarray, list[A
     kept: list[Array] = []
     diagonal, beside, next_check = [], [], 1
     tolerance = max(EIGENVECTOR_TOLERANCE, SUM_NOISE * math.sqrt(float(backend.degrees[0])))
-    with _Convergence("eigenvector", tolerance) as convergence:
+    with Convergence("eigenvector", tolerance) as convergence:
         for vector, alpha, beta in _lanczos(backend, start):
             diagonal.append(alpha)
             beside.append(beta)
@@ -228,13 +106,13 @@ def _leading_weights(backend: Backend, start: Array) -> tuple[np.ndarray, list[A
 
 def _lanczos(backend: Backend, start: Array) -> Iterator[tuple[Array, float, float]]:
     """Each vector of the Krylov basis, with its entries on and beside the diagonal."""
-    vector, earlier, beta = start / math.sqrt(_dot(start, start)), start, 0.0
+    vector, earlier, beta = start / math.sqrt(dot(start, start)), start, 0.0
     while True:
         following = backend.times(vector)
         following -= beta * earlier
-        alpha = _dot(following, vector)
+        alpha = dot(following, vector)
         following -= alpha * vector
-        beta = math.sqrt(_dot(following, following))
+        beta = math.sqrt(dot(following, following))
         yield vector, alpha, beta
         following /= beta
         vector, earlier = following, vector
@@ -246,8 +124,3 @@ def _top_of_tridiagonal(diagonal: list[float], beside: list[float]) -> tuple[flo
     last = len(diagonal) - 1
     values, vectors = eigh_tridiagonal(diagonal, beside, select="i", select_range=(last, last))
     return float(values[0]), vectors[:, 0]
-
-
-def _dot(first: Array, second: Array) -> float:
-    """Not BLAS, whose rounding depends on its own number of threads."""
-    return float((first * second).sum())

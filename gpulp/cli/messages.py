@@ -8,10 +8,15 @@ import click
 
 from gpulp.errors import InputError
 
+# How messages for Python users name an option: those of one file, and the others.
 _FILE_ARGUMENT = re.compile(
     r"(?<= )header=(True|False)|(?<![^ ])(source|target|header|separator|encoding|sheet)=(?!\w)"
 )
-_OTHER_ARGUMENTS = {'unknown="nan"': "--unknown nan", 'dtype="float64"': "--dtype float64"}
+_ARGUMENT = re.compile(
+    r"(?<![^ ])(weight|min_weight|directed|bipartite|time|by|unknown|dtype|negatives|nodes)="
+    r'(?:"(\w+)"|(True|\d+))?(?!\w)'
+)
+_OTHER_FLAGS = {"weight=True": "--weighted", "nodes=": "--node"}
 
 
 def say(message: str) -> None:
@@ -34,14 +39,19 @@ def with_flags(message: str, prefix: str = "") -> str:
 
     >>> with_flags("pass header=False or source=", "pairs-")
     'pass --no-pairs-header or --pairs-source'
+    >>> with_flags('by="time" needs time=; or use weight=True, negatives=100')
+    '--by time needs --time; or use --weighted, --negatives 100'
     """
 
     def flag(match: re.Match[str]) -> str:
         return f"--{'no-' * (match[1] == 'False')}{prefix}{match[2] or 'header'}"
 
-    for argument, spelling in _OTHER_ARGUMENTS.items():
-        message = message.replace(argument, spelling)
-    return _FILE_ARGUMENT.sub(flag, message)
+    return _ARGUMENT.sub(_as_flag, _FILE_ARGUMENT.sub(flag, message))
+
+
+def _as_flag(argument: re.Match[str]) -> str:
+    name, value = argument[1].replace("_", "-"), argument[2] or argument[3] or "True"
+    return _OTHER_FLAGS.get(argument[0], f"--{name}" if value == "True" else f"--{name} {value}")
 
 
 @contextmanager

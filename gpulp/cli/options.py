@@ -1,7 +1,6 @@
 """The arguments and options that commands share, as decorators."""
 
 import functools
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -9,15 +8,11 @@ import click
 
 from gpulp.cli.files import InputFile, Output
 from gpulp.config import config_context
-from gpulp.errors import InputError
 
 Command = Callable[..., Any]
 
 FILE_OPTIONS = ("source", "target", "header", "separator", "encoding", "sheet")
 GRAPH_OPTIONS = ("weight", "weighted", "min_weight", "directed", "bipartite", "time", "device")
-
-# How messages for Python users name these options.
-_GRAPH_ARGUMENT = re.compile(r"(?<![^ ])(weight|min_weight|directed|bipartite)=(True|\d+)?(?!\w)")
 
 
 def graph_options(command: Command) -> Command:
@@ -49,20 +44,10 @@ def graph_options(command: Command) -> Command:
         file = InputFile(graph, graph_settings, **{key: others.pop(key) for key in GRAPH_OPTIONS})
         if file.weight is not None and file.weighted is False and file.min_weight is None:
             raise click.UsageError("--weight with --unweighted is only used with --min-weight")
-        try:
-            with config_context(memory=memory, threads=threads):
-                return command(graph_file=file, **others)
-        except InputError as error:
-            raise type(error)(_GRAPH_ARGUMENT.sub(_as_flag, str(error))) from None
+        with config_context(memory=memory, threads=threads):
+            return command(graph_file=file, **others)
 
     return with_graph
-
-
-def _as_flag(argument: re.Match[str]) -> str:
-    name, value = argument.groups()
-    if value == "True":
-        return "--weighted" if name == "weight" else f"--{name}"
-    return f"--{name.replace('_', '-')} {value or ''}".strip()
 
 
 def table_options(file: str = "graph") -> Callable[[Command], Command]:
@@ -97,6 +82,8 @@ def index_option(*, multiple: bool = True, required: bool = True) -> Callable[[C
     def checked(context: click.Context, option: click.Parameter, specs: tuple[str, ...]) -> Any:
         from gpulp.indices import Index
 
+        if required and not specs:
+            raise click.UsageError("name an index, such as -i ra; `gpulp indices` lists them")
         if len(specs) > 1 and not multiple:
             raise click.BadParameter("this command takes one index")
         for spec in specs:
@@ -109,7 +96,6 @@ def index_option(*, multiple: bool = True, required: bool = True) -> Callable[[C
     return click.option(
         *("-i", "--index", "indices" if multiple else "index"),
         multiple=True,
-        required=required,
         callback=checked,
         metavar="INDEX",
         help=f"An index such as aa or sfcn:cn:ra{more}. `gpulp indices` lists them.",

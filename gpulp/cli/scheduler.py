@@ -9,7 +9,7 @@ import click
 
 from gpulp.cli.messages import say
 from gpulp.cli.options import Command
-from gpulp.errors import InputError, shown
+from gpulp.errors import InputError, install_advice, shown
 
 CONNECT_SECONDS = 10
 
@@ -33,7 +33,7 @@ def _connected(address: str) -> Iterator[Any]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
-        raise InputError('--scheduler needs Dask: pip install "gpulp[dask]"') from None
+        raise InputError(f"--scheduler needs Dask: {install_advice('dask')}") from None
     if not address.strip():  # Dask would start a cluster of its own.
         raise InputError("--scheduler needs an address, such as tcp://127.0.0.1:8786")
     try:

@@ -19,7 +19,7 @@ from gpulp.evaluation.metrics import Standings
 from gpulp.evaluation.splits import Split
 from gpulp.learning.shortlist import Shortlist
 from gpulp.terms import Plan
-from gpulp.terms.scan import TermRows
+from gpulp.terms.rows import TermRows
 
 # The lengths of the lists that are tried before whole rows, in multiples of the depth.
 LIST_FACTORS = (1, 16, 256)

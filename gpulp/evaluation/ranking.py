@@ -8,14 +8,13 @@ import numpy as np
 
 from gpulp.backends import CPU
 from gpulp.backends.ranking import rounded
-from gpulp.backends.scans import slot_counts
+from gpulp.backends.tallies import slot_counts
 from gpulp.errors import InputError
 from gpulp.evaluation import per_source
 from gpulp.evaluation.metrics import Depth, Ranking, Standings
 from gpulp.evaluation.splits import Split
 from gpulp.graph import Graph
 from gpulp.indices import Index
-from gpulp.learning.shortlist import Shortlist
 from gpulp.scoring import top_k
 from gpulp.scoring.pairs import score_ids
 from gpulp.scoring.requests import pair_ids, term_rows
@@ -74,7 +73,7 @@ def _standings(split: Split, index: Index, depth: Depth) -> Standings | None:
 
 def _has_shortlist(split: Split, index: Index) -> bool:
     with split.train.labels.device.activate():
-        return isinstance(term_rows(split.train, index).scan, Shortlist)
+        return not term_rows(split.train, index).scan.is_exact
 
 
 def _found_in_top(split: Split, index: Index, depth: int) -> np.ndarray:

@@ -130,9 +130,9 @@ class Report:
         metric
             The metric to draw. The default is all for "compare", and otherwise the first.
         """
-        from gpulp.plots import reports
+        from gpulp.evaluation import charts
 
-        return reports.draw(self, kind, metric)
+        return charts.draw(self, kind, metric)
 
     def __repr__(self) -> str:
         count, totals = len(self._splits), self.splits.filter(like="left_out").sum()

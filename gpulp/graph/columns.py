@@ -120,7 +120,7 @@ def from_any(labels: Any, what: str) -> Column:
         return from_array(labels, what)
     if hasattr(labels, "to_cupy") and labels.dtype.kind in "iuf" and not labels.isna().any():
         return from_array(labels.to_cupy(), what)
-    if is_instance(labels, "polars", "Series") and labels.dtype.is_object():
+    if is_instance(labels, "polars", "Series") and labels.dtype == sys.modules["polars"].Object:
         return from_list(labels.to_list(), what)
     if hasattr(labels, "to_arrow"):
         return from_arrow(labels.to_arrow(), what)

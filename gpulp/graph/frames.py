@@ -71,6 +71,8 @@ def from_frame(rows: Any, source: Hashable, target: Hashable, what: str) -> Pair
         rows = sys.modules["pyarrow"].table(rows)
     if not hasattr(type(rows), "columns"):
         return None
+    if columns.is_instance(rows, "dask.dataframe", "DataFrame"):
+        raise InputError(f"{what} is a Dask frame, and must fit on one machine; compute it first")
     import narwhals
 
     frame = narwhals.from_native(rows, pass_through=True)

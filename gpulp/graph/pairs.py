@@ -4,8 +4,7 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from gpulp.backends import Array, Device
-from gpulp.backends.cpu.device import CPU
+from gpulp.backends import CPU, Array, Device
 from gpulp.errors import InputError, closest, shown
 from gpulp.graph.columns import Column, as_array
 

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpulp.backends import Array, Device, device_holding
-from gpulp.backends.cpu.device import CPU
+from gpulp.backends import CPU, Array, Device, device_holding
 from gpulp.errors import InputError, shown
 from gpulp.graph import columns
 from gpulp.graph.frames import from_frame

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gpulp.backends.cpu.device import CPU
+from gpulp.backends import CPU
 from gpulp.errors import InputError, shown
 from gpulp.graph import columns
 from gpulp.graph.pairs import Pairs

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from gpulp.backends.cpu.device import CPU
+from gpulp.backends import CPU
 from gpulp.io.lines import whole_lines
 from gpulp.io.options import Options
 from gpulp.io.sources import Source

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from gpulp.backends.cpu.device import CPU
+from gpulp.backends import CPU
 from gpulp.errors import InputError
 from gpulp.graph import Graph, arrow, columns
 from gpulp.io import formats, sources, values

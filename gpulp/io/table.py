@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpulp.backends.cpu.device import CPU
+from gpulp.backends import CPU
 from gpulp.errors import InputError, shown
 from gpulp.graph import Graph, arrow, columns
 from gpulp.graph.foreign import Whole

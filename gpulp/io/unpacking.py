@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from gpulp.backends.cpu.device import CPU
+from gpulp.backends import CPU
 from gpulp.errors import InputError, shown
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz")

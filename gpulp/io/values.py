@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpulp.backends.cpu.device import CPU
+from gpulp.backends import CPU
 from gpulp.graph import arrow
 from gpulp.stopping import checkpoint
 

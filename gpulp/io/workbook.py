@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import IO, Any
 
-from gpulp.errors import InputError, closest, shown
+from gpulp.errors import InputError, closest, install_advice, shown
 from gpulp.io import edgelist, values
 from gpulp.io.delimited import Text
 from gpulp.io.options import Options
@@ -23,7 +23,7 @@ def library() -> Any:
     try:
         import openpyxl
     except ImportError:
-        raise InputError('xlsx files need openpyxl: pip install "gpulp[excel]"') from None
+        raise InputError(f"xlsx files need openpyxl: {install_advice('excel')}") from None
     return openpyxl
 
 

@@ -19,7 +19,7 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpulp.backends.cpu.device import CPU
+from gpulp.backends import CPU
 from gpulp.errors import InputError, closest
 from gpulp.graph import arrow
 from gpulp.io import guard

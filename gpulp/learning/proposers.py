@@ -1,19 +1,18 @@
 """The cheap terms whose best pairs make a shortlist."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
 from gpulp.backends import Array
-from gpulp.backends.ranking import Cut, Entries, best_overall, rounded
+from gpulp.backends.ranking import Entries
 from gpulp.backends.scans import Candidates
 from gpulp.graph import Graph
 from gpulp.learning.direction import Reciprocal
 from gpulp.learning.features import SALTON, degree_product, l3, random_walks, root_product
 from gpulp.learning.views import View, Viewed, cover, itself, skeleton
 from gpulp.terms import Overlap, Term
-from gpulp.terms.scan import TermRows
+from gpulp.terms.rows import Selector, TermRows
 
 # The cost of a proposer's rows above which it is left out, for three steps and for all pairs.
 MAX_WALK_COST, MAX_DENSE_COST = 6e8, 5e7
@@ -24,23 +23,17 @@ class Proposer:
 
     def __init__(self, view: View, term: Term, max_cost: float = np.inf) -> None:
         self._view, self._max_cost = view, max_cost
-        self._scan = TermRows(view.graph.backend, term).scan
+        self._rows = TermRows(view.graph.backend, term)
+        self._scan = self._rows.scan
 
     def is_affordable(self, sources: Array) -> bool:
         return float(self._scan.costs[self._view.sources[sources]].sum()) <= self._max_cost
 
     def best(self, sources: Array, candidates: Candidates, length: int) -> Entries:
         """The best entries of all the rows, with source ids as their places."""
-        scan, view = self._scan, self._view
-        sources, candidates = view.sources[sources], view.candidates(candidates)
-        xp, device, parts = scan.xp, scan.device, scan.parts(sources)
-        best, cut = Entries.join(xp, []), Cut(length)
-        for turn in device.blocks(len(parts), 2 * device.workers()):
-            select = partial(scan.best, candidates=candidates, cut=cut)
-            found = device.map(select, [sources[part] for part in parts[turn]])
-            best = best_overall(xp, Entries.join(xp, [best, *found]), length)
-            if len(best.scores) == length:
-                cut = Cut(length, float(rounded(best.scores[-1:])[0]), int(best.places[-1]))
+        view = self._view
+        selector = Selector(self._scan, view.candidates(candidates))
+        best = self._rows.best(view.sources[sources], selector, length, "a shortlist")
         return Entries(view.originals[best.places], view.originals[best.targets], best.scores)
 
     def best_of_each(

@@ -7,12 +7,12 @@ from typing import TypeVar
 import numpy as np
 
 from gpulp.backends import Array, Backend, PairFunction
-from gpulp.backends.adjacency import key_ends
-from gpulp.backends.ranking import Cut, Entries, best_per_source
-from gpulp.backends.scans import Candidates, Scan, Tally
+from gpulp.backends.adjacency import arc_keys, key_ends
+from gpulp.backends.ranking import Cut, Entries
+from gpulp.backends.scans import Candidates, Scan
+from gpulp.backends.tallies import Tally
 from gpulp.errors import InputError
 from gpulp.learning.proposers import Proposer
-from gpulp.terms.scan import TermRows
 
 Result = TypeVar("Result")
 
@@ -25,13 +25,6 @@ OVERALL_FACTOR, MIN_OVERALL = 10, 10_000
 PER_SOURCE_FACTOR, MIN_PER_SOURCE = 2, 20
 # Peak bytes for each pair that is listed, apart from its features, which come in batches.
 BYTES_PER_LISTED_PAIR = 128
-
-
-class ShortlistRows(TermRows):
-    """The rows of a term with a shortlist, which keeps any number of them affordable."""
-
-    def is_affordable(self, n_sources: int, share: float = 1.0) -> bool:
-        return True
 
 
 class EveryPair(Scan):
@@ -69,6 +62,8 @@ class EveryPair(Scan):
 class Shortlist(Scan):
     """Selects among the best pairs of some cheaper terms. Counting still takes every pair."""
 
+    is_exact = False
+
     def __init__(
         self, backend: Backend, at_pairs: PairFunction, proposers: Sequence[Proposer]
     ) -> None:
@@ -99,7 +94,7 @@ class Shortlist(Scan):
         self, sources: Array, candidates: Candidates, k: int
     ) -> tuple[Array, Array, Array]:
         def select(block: slice, listed: Entries) -> tuple[Array, Array, Array]:
-            best = best_per_source(self.xp, listed, k)
+            best = self.backend.best_per_source(listed, k)
             counts = self.device.count(best.places, block.stop - block.start)
             return counts.astype(np.int64), *best[1:]
 
@@ -137,7 +132,7 @@ class Shortlist(Scan):
     def _rescored(self, listed: list[Entries], sources: Array | None = None) -> Entries:
         """Each listed pair once, with its own score. Places are among `sources`, or else ids."""
         places, targets, _ = Entries.join(self.xp, listed)
-        places, targets = key_ends(self.device.distinct(places.astype(np.int64) << 32 | targets))
+        places, targets = key_ends(self.device.distinct(arc_keys(places, targets)))
         u = places if sources is None else sources[places]
         # A view that holds each node twice can propose a node for itself.
         return Entries(places, targets, self._at_pairs(u, targets)).take(u != targets)

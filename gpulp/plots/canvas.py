@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gpulp.errors import InputError
+from gpulp.errors import InputError, install_advice
 
 LONGEST_TEXT = 60
 
@@ -11,9 +11,7 @@ def load_pyplot() -> Any:
     try:
         from matplotlib import pyplot
     except ImportError:
-        raise InputError(
-            'plots need Matplotlib: run pip install ".[plot]" in a clone of gpulp'
-        ) from None
+        raise InputError(f"plots need Matplotlib: {install_advice('plot')}") from None
     return pyplot
 
 

@@ -6,25 +6,19 @@ import numpy as np
 
 from gpulp.backends import CPU, Array
 from gpulp.backends.adjacency import arc_keys
-from gpulp.backends.ranking import Cut, Entries, best_overall, rounded
+from gpulp.backends.ranking import rounded
 from gpulp.backends.scans import SOURCE, TARGET, Candidates
 from gpulp.cluster import Team, team_of
 from gpulp.errors import InputError, check_integer
 from gpulp.graph import Graph, check_graph
 from gpulp.indices import Index
-from gpulp.learning.shortlist import Shortlist
-from gpulp.progress import Progress
 from gpulp.scoring.detached import Detached
 from gpulp.scoring.requests import IndexLike, pair_ids, term_rows
-from gpulp.scoring.selectors import ClusterSelector, Selector
-from gpulp.terms.scan import TermRows
+from gpulp.scoring.selectors import ClusterSelector
+from gpulp.terms.rows import NAME_FEWER, Selector, TermRows
 
 # Peak bytes for each row of a result.
 BYTES_PER_RESULT = 96
-# The share of the limit on dense rows that top_k spends on finding a floor, before it judges how
-# many rows are still needed.
-TRIAL_SHARE = 0.005
-REMEDY = "name fewer with nodes="
 
 
 def top_k(
@@ -75,11 +69,9 @@ def top_k(
         # One more than asked for tells whether the cut falls in a tie.
         wanted = min(k, graph.n_nodes**2) + 1
         # One shortlist for the whole graph cannot be shared out.
-        team = None if isinstance(rows.scan, Shortlist) else team
+        team = team if rows.scan.is_exact else None
         selector = _selector(graph, rows, sources, candidates, team)
-        best = device.within_memory(
-            lambda: _best_overall(rows, sources, selector, wanted, str(index))
-        )
+        best = device.within_memory(lambda: rows.best(sources, selector, wanted, str(index)))
         keys, best = device.download(rounded(best.scores[k - 1 :])), best.take(slice(k))
         ends = {"source": graph.labels.bare(best.places), "target": graph.labels.bare(best.targets)}
         frame = pd.DataFrame(ends | {"score": device.download(best.scores)}, copy=False)
@@ -130,7 +122,7 @@ def recommend(
     with team_of(client) as team, device.activate():
         sources, candidates = _scope(graph, nodes, among, exclude, once=False)
         rows = term_rows(graph, Index.of(index))
-        rows.check_affordable(len(sources), str(index), REMEDY)
+        rows.check_affordable(len(sources), str(index), NAME_FEWER)
         _check_room(graph, rows, sources, k, per_source=True)
         selector = _selector(graph, rows, sources, candidates, team)
         parts = device.within_memory(
@@ -217,43 +209,5 @@ def _check_room(graph: Graph, rows: TermRows, sources: Array, k: int, per_source
     if most * BYTES_PER_RESULT > (free := CPU.free_bytes()):
         raise InputError(
             f"the result could have {most:,} rows, which would not fit in the "
-            f"{free / 2**30:.1f} GiB that are free; use a smaller k, or {REMEDY}"
+            f"{free / 2**30:.1f} GiB that are free; use a smaller k, or {NAME_FEWER}"
         )
-
-
-def _best_overall(rows: TermRows, sources: Array, selector: Selector, k: int, name: str) -> Entries:
-    """The best k entries, with source ids as their places.
-
-    Sources go by falling ceiling, a round of tasks at a time. After each round the k-th score so
-    far is the floor for the next, so the result does not depend on which thread ran what.
-    """
-    xp, device = rows.scan.xp, rows.scan.device
-    if not len(sources):
-        return Entries.join(xp, [])
-    sources = xp.sort(sources)
-    sources = sources[xp.argsort(-rows.ceilings[sources], kind="stable")]
-    cut, best, parts = Cut(k), Entries.join(xp, []), selector.parts(sources)
-
-    def hopeful(part: slice) -> Array:
-        return sources[part][cut.admits(rows.ceilings[sources[part]], sources[part])]
-
-    # Where the ceilings tell nothing, as for Jaccard, the cheapest sources go first to set a floor.
-    is_flat = bool(rows.ceilings[sources[0]] == rows.ceilings[sources[-1]])
-    early, parts = (parts[-2:], parts[:-2]) if is_flat else ([], parts)
-    rounds = [early, *(parts[turn] for turn in device.blocks(len(parts), selector.round_size()))]
-    unbounded = bool(rows.ceilings[sources[-1]] == np.inf)
-    done, judged = 0, False
-    with Progress("ranking", len(sources)) as progress:
-        for tasks in filter(None, rounds):
-            if not len(hopeful(slice(tasks[0].start, tasks[0].start + 1))):
-                break
-            if not judged and (unbounded or not rows.is_affordable(done, TRIAL_SHARE)):
-                rows.check_affordable(len(hopeful(slice(done, None))), name, REMEDY)
-                judged = True
-            found = selector.best(list(map(hopeful, tasks)), cut)
-            best = best_overall(xp, Entries.join(xp, [best, *found]), k)
-            if len(best.scores) == k:
-                cut = Cut(k, float(rounded(best.scores[-1:])[0]), int(best.places[-1]))
-            done += sum(part.stop - part.start for part in tasks)
-            progress.reach(done)
-    return best

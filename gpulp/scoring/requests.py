@@ -5,14 +5,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 from gpulp.backends import Array
 from gpulp.errors import InputError
-from gpulp.graph import Graph, columns
-from gpulp.graph.tables import Pairs, read_pairs
+from gpulp.graph import Graph
+from gpulp.graph.tables import read_pairs
 from gpulp.indices import Index
 from gpulp.indices.base import is_single, listed
-from gpulp.learning.prediction import Prediction
-from gpulp.learning.shortlist import ShortlistRows
 from gpulp.terms import Plan, Term
-from gpulp.terms.scan import TermRows
+from gpulp.terms.rows import TermRows
 from gpulp.terms.sharing import with_shared_leaves
 
 IndexLike: TypeAlias = Index | str
@@ -47,8 +45,7 @@ class Request(NamedTuple):
 
 def term_rows(graph: Graph, index: Index) -> TermRows:
     def prepare() -> TermRows:
-        term = index.term(graph)
-        return (ShortlistRows if isinstance(term, Prediction) else TermRows)(graph.backend, term)
+        return TermRows(graph.backend, index.term(graph))
 
     return graph.cached((TermRows, index), prepare) if index.is_constant else prepare()
 
@@ -60,8 +57,3 @@ def pair_ids(graph: Graph, pairs: Any, what: str, remedy: str = "") -> tuple[Arr
     if not complete:
         raise InputError(graph.absent(rows, int(((u | v) < 0).argmax()), what) + remedy)
     return u, v
-
-
-def node_ids(graph: Graph, labels: Any, what: str) -> Array:
-    column = columns.from_any(labels, what)
-    return pair_ids(graph, Pairs(column, column), what)[0]

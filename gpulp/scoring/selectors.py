@@ -1,4 +1,4 @@
-"""Who selects the best entries from a term's rows: this process, or a cluster's workers."""
+"""Selecting the best entries from a term's rows on a cluster's workers."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -13,34 +13,12 @@ from gpulp.graph import Graph
 from gpulp.indices import Index
 from gpulp.scoring.detached import Detached
 from gpulp.scoring.requests import term_rows
+from gpulp.terms.rows import Selector
 
 # Tasks for each of a cluster's threads: the fewest in all, and those in one round.
 PARTS_PER_THREAD, ROUND_PER_THREAD = 16, 4
 # A fraction of a second, beside which the milliseconds that Dask spends on a task are little.
 TASK_COST = 1 << 26
-
-
-class Selector:
-    """Runs a scan on tasks, each of which is an array of sources."""
-
-    def __init__(self, scan: Scan, candidates: Candidates) -> None:
-        self.scan, self.candidates = scan, candidates
-
-    def parts(self, sources: Array) -> list[slice]:
-        return self.scan.parts(sources)
-
-    def round_size(self) -> int:
-        """How many tasks to give to `best` at once."""
-        return 2 * self.scan.device.workers()
-
-    def best(self, tasks: list[Array], cut: Cut) -> list[Entries]:
-        return self.scan.device.map(lambda own: self.scan.best(own, self.candidates, cut), tasks)
-
-    def best_of_each(self, tasks: list[Array], k: int) -> list[tuple[Array, ...]]:
-        def select(own: Array) -> tuple[Array, ...]:
-            return self.scan.best_of_each(own, self.candidates, k)
-
-        return self.scan.device.map(select, tasks, "recommending")
 
 
 class ClusterSelector(Selector):

@@ -8,7 +8,8 @@ import numpy as np
 from gpulp.backends import Array, Backend, PairFunction
 from gpulp.backends.adjacency import ranges
 from gpulp.backends.ranking import Cut, Entries, best_overall, rounded
-from gpulp.backends.scans import TARGET, Candidates, Scan, Tally
+from gpulp.backends.scans import TARGET, Candidates, Scan
+from gpulp.backends.tallies import Tally
 from gpulp.errors import InputError, check_choice
 from gpulp.graph import Graph
 from gpulp.terms.base import RowFunction, Term, node_array

@@ -13,7 +13,6 @@ from gpulp.backends import Array, Backend
 from gpulp.backends.adjacency import ranges
 from gpulp.backends.ranking import Cut, Entries, block_entries, rounded
 from gpulp.backends.scans import SOURCE_COST, Candidates, Scan
-from gpulp.errors import InputError
 from gpulp.terms import blocks
 from gpulp.terms.base import RowFunction, Term
 from gpulp.terms.plan import Plan, checked_finite
@@ -27,37 +26,7 @@ STEPS_PER_PAIR = 8
 NEAR_REACH = 6
 
 
-class TermRows:
-    """A bound term with its scan, and with what is needed to skip or refuse its rows."""
-
-    def __init__(self, backend: Backend, term: Term) -> None:
-        self._backend, self.term = backend, term
-        self.scan = term.scan(backend) or TermScan(backend, term)
-        held = [64 * backend.n_nodes + leaf.stored_bytes(backend) for leaf in term.leaves()]
-        self.nbytes = 64 * backend.n_nodes + sum(held)
-
-    @cached_property
-    def ceilings(self) -> Array:
-        """For each source, a rounded score that none in its row exceeds."""
-        if isinstance(self.scan, TermScan):
-            return self.scan.ceilings
-        return _ceilings(self._backend, self.term)
-
-    def is_affordable(self, n_sources: int, share: float = 1.0) -> bool:
-        """Whether that many rows stay within a share of the limit on far-reaching terms."""
-        return n_sources * self.scan.limited_steps <= share * self._backend.device.dense_steps
-
-    def check_affordable(self, n_sources: int, name: str, remedy: str) -> None:
-        if not self.is_affordable(n_sources):
-            most = self._backend.device.dense_steps // self.scan.limited_steps
-            raise InputError(
-                f"{name} is non-zero for almost all pairs, so it needs a whole row for each of "
-                f"{n_sources:,} nodes, and the limit on this graph is {most:,}; {remedy}, or use "
-                "an index over near pairs such as ra, lp or sfcn"
-            )
-
-
-def _ceilings(backend: Backend, term: Term) -> Array:
+def ceilings_of(backend: Backend, term: Term) -> Array:
     with np.errstate(all="ignore"):
         _, high = term.bounds(backend)
         # Covers the rounding of sums that were taken in another order.
@@ -91,7 +60,7 @@ class TermScan(Scan):
 
     @cached_property
     def ceilings(self) -> Array:
-        return _ceilings(self.backend, self._term)
+        return ceilings_of(self.backend, self._term)
 
     @property
     def limited_steps(self) -> int:

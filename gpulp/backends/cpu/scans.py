@@ -14,7 +14,8 @@ from gpulp.backends.cpu.sums import untouched_cells
 from gpulp.backends.normaliser import Similarity
 from gpulp.backends.ranking import Cut, Entries, rounded
 from gpulp.backends.routes import Route
-from gpulp.backends.scans import Candidates, OverlapScan, Tally
+from gpulp.backends.scans import Candidates, OverlapScan
+from gpulp.backends.tallies import Tally
 
 if TYPE_CHECKING:
     from gpulp.backends.cpu.backend import CpuBackend

@@ -130,15 +130,27 @@ class CpuSearches(KernelSearches):
         )
 
     def dependencies(self, sources: Array | None) -> Array:
+        if sources is None and not self.backend.is_directed:
+            return self.dependencies_of_trees()(np.arange(self.n_nodes))
         entries = self.component_sums(self.backend.row_lengths)
-        if sources is not None or self.backend.is_directed:
-            return self._brandes(self.rows, np.ones(self.n_nodes), self.or_all(sources), entries)
-        # A path between two branches of a node, or between a branch and the rest, must pass it.
+        return self._brandes(self.rows, np.ones(self.n_nodes), self.or_all(sources), entries)
+
+    def dependencies_of_trees(self) -> Callable[[Array], Array]:
+        """The trees are folded away, and only their roots are searched from."""
         trunk, others = structure.without_trees(self.rows), self.component_sums() - 1
-        sums = others**2 - trunk.squares - (others + 1 - trunk.sizes) ** 2
-        nodes = trunk.nodes
-        every_node = np.arange(len(nodes), dtype=np.int32)
-        sums[nodes] += self._brandes(trunk.rows, trunk.sizes[nodes], every_node, entries[nodes])
+        nodes, hanging = trunk.nodes, trunk.sizes - 1
+        entries = self.component_sums(self.backend.row_lengths)[nodes]
+
+        def sums(sources: Array) -> Array:
+            is_source = np.zeros(self.n_nodes)
+            is_source[sources] = 1.0
+            # A path that leaves one of a node's branches, or enters one from outside, must pass it.
+            outside = self.component_sums(is_source) - is_source * trunk.sizes
+            found = is_source * (hanging * others - trunk.squares) + outside * hanging
+            roots = np.flatnonzero(is_source[nodes]).astype(np.int32)
+            found[nodes] += self._brandes(trunk.rows, trunk.sizes[nodes], roots, entries)
+            return found
+
         return sums
 
     def _brandes(self, rows: Rows, weights: Array, sources: Array, entries: Array) -> Array:

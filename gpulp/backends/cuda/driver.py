@@ -6,6 +6,8 @@ import importlib
 import sys
 from typing import Any
 
+from gpulp import errors
+
 OLDEST_CUPY = (14, 2)
 
 
@@ -30,8 +32,7 @@ def cuda_version() -> tuple[int, int] | None:
 
 
 def install_advice() -> str:
-    extra = "cuda12" if (cuda_version() or (13, 0)) < (13, 0) else "cuda13"
-    return f'install the {extra} extra (pip install ".[{extra}]" in a clone of gpulp)'
+    return errors.install_advice("cuda12" if (cuda_version() or (13, 0)) < (13, 0) else "cuda13")
 
 
 def load_cupy(ordinal: int) -> tuple[Any, Any]:

@@ -103,7 +103,8 @@ def command(
     table, sizes = report.table, report.splits
     if test is None:
         links, others = sizes.loc[0, ["test_links", "negatives"]]
-        say(f"{len(sizes)} split(s), the first with {links:,} test links and {others:,} negatives")
+        splits = "1 split" if len(sizes) == 1 else f"{len(sizes)} splits, the first"
+        say(f"{splits} with {links:,} test links and {others:,} negatives")
     output.write(table.join(report.std, rsuffix="_std") if len(sizes) > 1 else table)
     if plot:
         save_picture(report.plot(plot_kind), plot)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpulp.centralities import Centrality
-from gpulp.centralities.spectral import DAMPING, PAGERANK_TOLERANCE
+from gpulp.centralities.pagerank import DAMPING, PAGERANK_TOLERANCE
 from gpulp.integrations.networkx.conversion import Converted, decline_if
 
 # NetworkX's default limit on iterations. A lower one asks for an error that gpulp would not raise.

@@ -1,0 +1,115 @@
+"""A term's rows as calls use them: which scan, what it may cost, and the best of them all."""
+
+from functools import cached_property
+
+import numpy as np
+
+from gpulp.backends import Array, Backend
+from gpulp.backends.ranking import Cut, Entries, best_overall
+from gpulp.backends.scans import Candidates, Scan
+from gpulp.errors import InputError
+from gpulp.progress import Progress
+from gpulp.terms.base import Term
+from gpulp.terms.scan import TermScan, ceilings_of
+
+# The share of the limit on dense rows that is spent on finding a floor, before judging how many
+# rows are still needed.
+TRIAL_SHARE = 0.005
+# The rows of this many sources cost less than the ceilings of all.
+FEW_SOURCES = 16
+NAME_FEWER = "name fewer with nodes="
+
+
+class Selector:
+    """Runs a scan on tasks, each of which is an array of sources."""
+
+    def __init__(self, scan: Scan, candidates: Candidates) -> None:
+        self.scan, self.candidates = scan, candidates
+
+    def parts(self, sources: Array) -> list[slice]:
+        return self.scan.parts(sources)
+
+    def round_size(self) -> int:
+        """How many tasks to give to `best` at once."""
+        return 2 * self.scan.device.workers()
+
+    def best(self, tasks: list[Array], cut: Cut) -> list[Entries]:
+        return self.scan.device.map(lambda own: self.scan.best(own, self.candidates, cut), tasks)
+
+    def best_of_each(self, tasks: list[Array], k: int) -> list[tuple[Array, ...]]:
+        def select(own: Array) -> tuple[Array, ...]:
+            return self.scan.best_of_each(own, self.candidates, k)
+
+        return self.scan.device.map(select, tasks, "recommending")
+
+
+class TermRows:
+    """A bound term with its scan, and with what is needed to skip or refuse its rows."""
+
+    def __init__(self, backend: Backend, term: Term) -> None:
+        self._backend, self.term = backend, term
+        self.scan = term.scan(backend) or TermScan(backend, term)
+        held = [64 * backend.n_nodes + leaf.stored_bytes(backend) for leaf in term.leaves()]
+        self.nbytes = 64 * backend.n_nodes + sum(held)
+
+    @cached_property
+    def ceilings(self) -> Array:
+        """For each source, a rounded score that none in its row exceeds."""
+        if isinstance(self.scan, TermScan):
+            return self.scan.ceilings
+        return ceilings_of(self._backend, self.term)
+
+    def is_affordable(self, n_sources: int, share: float = 1.0) -> bool:
+        """Whether that many rows stay within a share of the limit on far-reaching terms."""
+        return n_sources * self.scan.limited_steps <= share * self._backend.device.dense_steps
+
+    def check_affordable(self, n_sources: int, name: str, remedy: str) -> None:
+        if not self.is_affordable(n_sources):
+            most = self._backend.device.dense_steps // self.scan.limited_steps
+            raise InputError(
+                f"{name} is non-zero for almost all pairs, so it needs a whole row for each of "
+                f"{n_sources:,} nodes, and the limit on this graph is {most:,}; {remedy}, or use "
+                "an index over near pairs such as ra, lp or sfcn"
+            )
+
+    def best(self, sources: Array, selector: Selector, k: int, name: str) -> Entries:
+        """The best k entries, with source ids as their places.
+
+        Sources go by falling ceiling, a round of tasks at a time. After each round the k-th score
+        so far is the floor for the next, so the result does not depend on which thread ran what.
+        """
+        xp, device = self.scan.xp, self.scan.device
+        if len(sources) <= FEW_SOURCES:
+            self.check_affordable(len(sources), name, NAME_FEWER)
+            found = selector.best([sources[part] for part in selector.parts(sources)], Cut(k))
+            return best_overall(xp, Entries.join(xp, found), k)
+        sources = xp.sort(sources)
+        sources = sources[xp.argsort(-self.ceilings[sources], kind="stable")]
+        cut, best, parts = Cut(k), Entries.join(xp, []), selector.parts(sources)
+
+        def hopeful(part: slice) -> Array:
+            return sources[part][cut.admits(self.ceilings[sources[part]], sources[part])]
+
+        # Where the ceilings tell nothing, as for Jaccard, the cheapest sources go first to set a
+        # floor.
+        is_flat = bool(self.ceilings[sources[0]] == self.ceilings[sources[-1]])
+        early, parts = (parts[-2:], parts[:-2]) if is_flat else ([], parts)
+        rounds = [
+            early,
+            *(parts[turn] for turn in device.blocks(len(parts), selector.round_size())),
+        ]
+        unbounded = bool(self.ceilings[sources[-1]] == np.inf)
+        done, judged = 0, False
+        with Progress("ranking", len(sources)) as progress:
+            for tasks in filter(None, rounds):
+                if not len(hopeful(slice(tasks[0].start, tasks[0].start + 1))):
+                    break
+                if not judged and (unbounded or not self.is_affordable(done, TRIAL_SHARE)):
+                    self.check_affordable(len(hopeful(slice(done, None))), name, NAME_FEWER)
+                    judged = True
+                found = selector.best(list(map(hopeful, tasks)), cut)
+                best = best_overall(xp, Entries.join(xp, [best, *found]), k)
+                cut = cut.raised(best)
+                done += sum(part.stop - part.start for part in tasks)
+                progress.reach(done)
+        return best
