@@ -107,7 +107,7 @@ def test_evaluate_at_several_test_fractions(run):
 
 
 def test_mistakes_are_told_in_the_words_of_the_command_line(run):
-    names = "a,b\nAnn Smith,Bob\nBob,Nan Smith\nBob,Cy\nCy,Dee\nDee,Eve\nEve,Fay\n"
+    names = "from,to\nAnn Smith,Bob\nBob,Nan Smith\nBob,Cy\nCy,Dee\nDee,Eve\nEve,Fay\n"
     assert "such as -i ra" in run("top", "g.csv", status=2, g=names).err
     assert "--by time needs" in run("evaluate", "g.csv", "-i", "cn", "--by", "time", status=2).err
     slip = run("recommend", "g.csv", "-i", "ra", "--node", "ann smith", status=2)

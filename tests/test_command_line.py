@@ -87,7 +87,7 @@ def test_a_terminal_gets_a_table_with_control_characters_escaped(run, monkeypatc
     ("line", "message"),
     [
         ("scor", "closest: 'score'"),
-        ("score g.csv p.csv", "Missing option '-i'"),
+        ("score g.csv p.csv", "name an index"),
         ("score g.csv p.csv -i jacard", "closest: 'jaccard'"),
         (
             "score g.csv p.csv -i cn",

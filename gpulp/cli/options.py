@@ -83,7 +83,7 @@ def index_option(*, multiple: bool = True, required: bool = True) -> Callable[[C
         from gpulp.indices import Index
 
         if required and not specs:
-            raise click.UsageError("name an index, such as -i ra; `gpulp indices` lists them")
+            raise click.UsageError("name an index, such as -i ra")
         if len(specs) > 1 and not multiple:
             raise click.BadParameter("this command takes one index")
         for spec in specs:
