@@ -39,7 +39,7 @@ def test_only_backends_import_a_device():
     found = {
         (part, name)
         for part, name in imports_by_part()
-        if re.match(r"cupy|pylibcugraph|gpulp\.backends\.(cpu|cuda)", name)
+        if re.match(r"cupy|pylibcugraph|gpulp\.backends\.(cpu(?!\.threads)|cuda)", name)
     }
-    # The doctor reports on the devices themselves.
+    # Threads serve the host for any device, and the doctor reports on the devices themselves.
     assert {part for part, _ in found} <= {"backends", "cli"}
