@@ -214,7 +214,7 @@ def test_a_full_disk_loses_nothing(run, tmp_path, suffix):
 
 
 @linux
-@pytest.mark.parametrize("folder", ["file/unwritable"])
+@pytest.mark.parametrize("folder", ["file/unwritable", "full"])
 def test_kernels_run_without_a_cache_on_disk(tmp_path, folder):
     (tmp_path / "file").touch()
     (tmp_path / "g.txt").write_text("1 2\n")

@@ -8,7 +8,7 @@ import gpulp
 from gpulp.backends import Device, choose_device, selection, selfcheck
 from gpulp.backends.cuda import cugraph, driver
 
-PACKAGES = ("numpy", "scipy", "numba", "pandas", "pyarrow", "cupy", "pylibcugraph")
+PACKAGES = ("numpy", "scipy", "numba", "pandas", "pyarrow", "dask", "cupy", "pylibcugraph")
 
 
 def findings() -> Iterator[tuple[str, bool]]:

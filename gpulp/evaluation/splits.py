@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gpulp.backends import CPU
 from gpulp.backends.adjacency import key_ends
 from gpulp.errors import InputError, check_choice, check_flag, check_integer, check_number
 from gpulp.evaluation.non_edges import NonEdges, numbering
@@ -224,7 +225,7 @@ def check_fraction(value: Any) -> float:
 
 
 def _random(graph: Graph, count: int, seed: int, keep_connected: bool) -> np.ndarray:
-    order = np.random.default_rng(seed).permutation(graph.n_edges)
+    order = CPU.interruptible(lambda: np.random.default_rng(seed).permutation(graph.n_edges))
     if keep_connected:
         order = _without_forest(graph, order)
         if len(order) < count:

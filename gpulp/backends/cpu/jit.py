@@ -1,6 +1,8 @@
 """How kernels are compiled, and the few machine operations that Numba lacks."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numba
@@ -8,6 +10,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 from gpulp.backends import normaliser
@@ -18,12 +21,23 @@ from gpulp.backends.adjacency import Array
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
+class _Cache(FunctionCache):
+    """What `cache=True` gives, except that a full disk does not fail the call."""
+
+    def save_overload(self, signature: Any, data: Any) -> None:
+        try:
+            super().save_overload(signature, data)
+        except OSError:
+            with suppress(OSError):  # The index could now point at an older kernel.
+                os.unlink(self._cache_file._index_path)
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that Python calls, and keep the result on disk where that is possible."""
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # No folder can be written to.
-        return numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # No folder can be written to.
+        dispatcher._cache = _Cache(function)
+    return dispatcher
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -21,6 +21,7 @@ from gpulp.backends.cpu.jit import (
 from gpulp.backends.cpu.lanes import CACHE_LINE, aligned_empty, aligned_zeros
 from gpulp.backends.cpu.legs import Legs, path_value, score_of, share_of
 from gpulp.backends.cpu.vectors import QUAD, load, scaled, store
+from gpulp.stopping import checkpoint
 
 STRIP = 4 * QUAD
 # Adding one path to a column costs as much as this many entries of a product.
@@ -34,6 +35,7 @@ BAND, ENTRIES_IN_BAND = 192, 16
 
 def times(rows: Rows, block: Array) -> Array:
     """A CSR matrix times a dense vector or matrix."""
+    checkpoint()
     n_rows, width = len(rows.indptr) - 1, block.shape[1] if block.ndim == 2 else 1
     if width == 1:
         sums = np.empty(n_rows)

@@ -6,7 +6,10 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array
 from gpulp.backends.cpu.jit import Rows, degree, inlined, kernel, prefetch, row, span
+from gpulp.stopping import checkpoint
 
+# A fraction of a second, for the sake of Ctrl-C.
+STEPS_PER_CALL = 1 << 26
 # How far `nearby_order` looks to fill a group, in steps for each of its members.
 STEPS_PER_MEMBER = 64
 
@@ -158,17 +161,33 @@ def nearby_order(rows: Rows, sources: Array, width: int) -> Array:
     # Among few sources the nearest are far off, and looking for them is worth more steps.
     limit = STEPS_PER_MEMBER * width * (n_nodes // len(sources))
     seeds, queue = np.full(n_nodes, -1, np.int32), np.empty(n_nodes, np.uint32)
-    _grow_groups(rows, width, limit, waiting, seeds, queue, order)
+    seed = count = 0
+    while seed < n_nodes:
+        checkpoint()
+        seed, count = _grow_groups(rows, width, limit, seed, count, waiting, seeds, queue, order)
     return order
 
 
 @kernel
 def _grow_groups(
-    rows: Rows, width: int, limit: int, waiting: Array, seeds: Array, queue: Array, order: Array
-) -> None:
-    """Take the sources next to each seed, hubs first, then the nearest that complete a group."""
-    count = 0
-    for seed in range(len(waiting)):
+    rows: Rows,
+    width: int,
+    limit: int,
+    first: int,
+    count: int,
+    waiting: Array,
+    seeds: Array,
+    queue: Array,
+    order: Array,
+) -> tuple[int, int]:
+    """Take the sources next to each seed, hubs first, then the nearest that complete a group.
+
+    Returns the seed and the count to go on from.
+    """
+    spent = 0
+    for seed in range(first, len(waiting)):
+        if spent > STEPS_PER_CALL:
+            return seed, count
         queue[0], seeds[seed] = seed, seed
         head, tail, steps, before = 0, 1, 0, count
         if waiting[seed]:
@@ -187,3 +206,5 @@ def _grow_groups(
         if head == tail and count % width:  # No source is left up there, so no later seed looks.
             for node in span(queue, 0, tail):
                 seeds[node] = len(waiting)
+        spent += steps
+    return len(waiting), count
