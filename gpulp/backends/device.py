@@ -12,6 +12,7 @@ import numpy as np
 from gpulp.backends import building
 from gpulp.backends.adjacency import Array, Links
 from gpulp.backends.building import Edges, Merged
+from gpulp.backends.solver import Solver
 from gpulp.config import config_context, current_config
 from gpulp.progress import Progress
 
@@ -165,6 +166,10 @@ class Device(ABC):
             return u, v, bool(((u | v) >= 0).all())
 
         return find
+
+    def solver(self, backend: "Backend", passes: int) -> Solver | None:
+        """What beats that many passes from each source of an undirected graph, if anything does."""
+        return None
 
     def merge(self, rows: Edges) -> Merged:
         """Drop the self-loops and join the repeats. It may overwrite the ids of `rows`.

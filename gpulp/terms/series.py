@@ -1,11 +1,16 @@
 """Sums over walks of every length."""
 
+import functools
 import math
 from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
 
 from gpulp.backends import Array, Backend, PairFunction
 from gpulp.backends.normaliser import ratio
 from gpulp.backends.searches import MAX_SPAN
+from gpulp.backends.solver import Solver
 from gpulp.errors import InputError
 from gpulp.graph import Graph
 from gpulp.terms import blocks
@@ -28,17 +33,21 @@ class Series(Term):
     weight: Array
     radius: float
 
+    tolerance: ClassVar[float] = TOLERANCE
+
     def bind(self, graph: Graph) -> Term:
         if not 0 <= self.radius < 1 or self.passes > MAX_STEPS:
             raise _too_slow(self.radius)
         weight = node_array(graph, self.weight, "weight", 1)
         if graph.backend.is_directed:
             return DirectedSeries(weight, walk_totals(graph.backend, weight, self.radius)[1])
+        if solver := graph.backend.device.solver(graph.backend, self.passes):
+            return SolvedSeries(weight, self.radius, solver)
         return replace(self, weight=weight)
 
     @property
     def passes(self) -> int:
-        error = TOLERANCE * (1 - self.radius) * self._radius
+        error = self.tolerance * (1 - self.radius) * self._radius
         return max(1, math.ceil(math.log(error) / math.log(self._decay)))
 
     def at_pairs(self, backend: Backend) -> PairFunction:
@@ -76,6 +85,62 @@ class Series(Term):
     @property
     def _decay(self) -> float:
         return self._radius / (1 + math.sqrt(1 - self._radius**2))
+
+
+@dataclass(frozen=True, eq=False)
+class PreciseSeries(Series):
+    """A bound `Series` that agrees with a solver to the last few digits."""
+
+    tolerance = 1e-14
+
+
+@dataclass(frozen=True, eq=False)
+class SolvedSeries(Term):
+    """A bound `Series` that the device solves for directly."""
+
+    weight: Array
+    radius: float
+    solver: Solver
+
+    @property
+    def bytes_per_node(self) -> int:
+        return super().bytes_per_node + self.solver.nbytes // len(self.weight)
+
+    def stored_bytes(self, backend: Backend) -> int:
+        return self.solver.nbytes
+
+    @property
+    def passes(self) -> int:
+        return self.solver.passes
+
+    def at_pairs(self, backend: Backend) -> PairFunction:
+        solved = functools.cache(lambda: blocks.at_pairs(backend, self.rows))
+        if not self.solver.worth:
+            return solved()
+        iterated = functools.cache(
+            lambda: PreciseSeries(self.weight, self.radius).at_pairs(backend)
+        )
+
+        def values(u: Array, v: Array) -> Array:
+            n_sources = min(len(backend.device.distinct(end)) for end in (u, v))
+            return (solved if 2 * n_sources > self.solver.worth else iterated)()(u, v)
+
+        return values
+
+    def rows(self, backend: Backend) -> RowFunction:
+        try:
+            if backend not in self._prepared:
+                self._prepared[backend] = self.solver.prepare(backend, self.weight)
+            return self._prepared[backend]
+        except np.linalg.LinAlgError:
+            raise InputError(
+                f"the series diverges: W·A has an eigenvalue of 1 or more, though its radius was "
+                f"given as {self.radius:g}"
+            ) from None
+
+    @functools.cached_property
+    def _prepared(self) -> dict[Backend, RowFunction]:
+        return {}
 
 
 @dataclass(frozen=True, eq=False)

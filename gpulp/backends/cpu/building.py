@@ -133,11 +133,15 @@ def _sorted(device: Device, edges: Edges, packing: Packing, ends: int) -> Bucket
 
     device.map(deal, teams)
     buckets = [slice(*bounds) for bounds in pairwise(starts.tolist())]
-    if weights is None:
-        device.map(lambda part: keys[part].sort(), buckets)
-    else:
-        spare_bits = 64 - sum(packing)
-        device.map(lambda part: _sort_together(keys[part], weights[part], spare_bits), buckets)
+
+    def sort(run: slice) -> None:
+        for part in buckets[run]:
+            if weights is None:
+                keys[part].sort()
+            else:
+                _sort_together(keys[part], weights[part], 64 - sum(packing))
+
+    device.map(sort, device.batches(np.diff(starts), device.block_elements))
     return Buckets(keys, weights, starts)
 
 

@@ -12,6 +12,7 @@ from gpulp.backends.backend import Backend
 from gpulp.backends.building import Edges, Merged
 from gpulp.backends.cpu import limits, threads
 from gpulp.backends.device import Device, Finder, Item, Result
+from gpulp.backends.solver import Solver
 from gpulp.config import current_config
 
 
@@ -59,6 +60,13 @@ class CpuDevice(Device):
         from gpulp.backends.cpu import lookup
 
         return lookup.finder(self, labels, ids)
+
+    def solver(self, backend: Any, passes: int) -> Solver | None:
+        if not current_config().kernels:
+            return None
+        from gpulp.backends.cpu import solving
+
+        return solving.choose(backend, passes)
 
     def merge(self, rows: Edges) -> Merged:
         return self._building(rows).merge(self, rows)
