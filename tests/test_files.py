@@ -17,7 +17,8 @@ import scipy.io
 import scipy.sparse as sp
 
 from gpulp import InputError
-from gpulp.io import read_graph
+from gpulp.graph import arrow
+from gpulp.io import read_graph, values
 from tests.graphs import data_file
 
 CLEAN = "source,target\nann lee,bob\nbob,Zoë\nZoë,dee\n"
@@ -207,3 +208,10 @@ def test_any_text_gives_a_graph_or_an_input_error():
             read(text, header=rng.choice([None, None, True, False]))
         except InputError:
             continue
+
+
+@pytest.mark.parametrize("cell", ["007", "-0", "-07", "+7", "0x7", "0XFFFFFFFFFF", "0xFFFFFFFFF"])
+def test_only_the_plain_spelling_of_an_integer_is_one(cell):
+    plain = [5, 0, -10, 99, 100, 2**63 - 1, -(2**63), 10**18]
+    assert values.as_integers(arrow.from_strings([*map(str, plain)])).tolist() == plain
+    assert values.as_integers(arrow.from_strings([*map(str, plain), cell])) is None

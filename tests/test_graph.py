@@ -214,3 +214,9 @@ def test_a_dense_graph_gives_its_matrix_with_sorted_rows(directed):
     found = gpulp.Graph(rows, weight=a[*rows.T], directed=directed).to_scipy()
     np.testing.assert_array_equal(found.toarray(), a if directed else a + a.T)
     np.testing.assert_array_equal(found.indices, found.toarray().nonzero()[1])
+
+
+def test_the_edges_of_a_large_graph_are_its_distinct_rows():
+    rows = np.sort(np.random.default_rng(0).integers(3000, size=(150_000, 2)))
+    expected = np.unique(rows[rows[:, 0] < rows[:, 1]], axis=0)
+    np.testing.assert_array_equal(gpulp.Graph(rows, device="cpu").edges, expected)

@@ -57,8 +57,17 @@ def _block_as_integers(column: Any) -> Any:
         values = column.cast(pa.int64())
     except pa.ArrowInvalid:
         return _rewritten_integers(column)
-    is_exact = arrow.characters(values.cast(column.type)) == arrow.characters(column)
-    return arrow.to_numpy(values) if is_exact else None
+    # Arrow also reads 007, -0 and 0x7. All but the last are longer than the plain spelling.
+    integers, text = arrow.to_numpy(values), arrow.characters(column)
+    is_exact = len(text) == _spelled_length(integers) and b"x" not in text and b"X" not in text
+    return integers if is_exact else None
+
+
+def _spelled_length(integers: np.ndarray) -> int:
+    sizes = abs(integers).view(np.uint64)  # The least int64 is its own negative.
+    powers = range(1, len(str(sizes.max(initial=0))))
+    longer = sum(np.count_nonzero(sizes >= 10**power) for power in powers)
+    return int(len(integers) + np.count_nonzero(integers < 0) + longer)
 
 
 def as_floats(column: Any) -> Any:

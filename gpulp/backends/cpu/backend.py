@@ -74,6 +74,13 @@ class CpuBackend(Backend):
 
         return counting.Levels.of(levels).slots
 
+    def edges(self) -> tuple[Array, Array]:
+        if self.is_directed or self.n_edges < self.device.block_elements:
+            return super().edges()
+        u, v = np.empty((2, self.n_edges + 1), np.int32)
+        _upper_half(self.unweighted.rows, u, v)
+        return u[:-1], v[:-1]
+
     def linked(self, u: Array, v: Array) -> Array:
         found = np.empty(len(u), bool)
         parts, rows = self.device.blocks(len(u)), (self.rows, self.reversed.rows)
@@ -106,6 +113,17 @@ class CpuBackend(Backend):
 
     def copy_rows(self, values: Array, starts: Array, out: Array) -> None:
         _copy_rows(self.rows.indptr, values, starts, out)
+
+
+@kernel
+def _upper_half(rows: Rows, u: Array, v: Array) -> None:
+    count = np.uint64(0)
+    for node in range(len(rows.indptr) - 1):
+        entry = np.int64(rows.indptr[node])
+        while entry < rows.indptr[node + 1]:
+            other = rows.indices[np.uint64(entry)]
+            u[count], v[count] = node, other
+            count, entry = count + np.uint64(other > node), opaque(entry + 1)
 
 
 @kernel

@@ -21,6 +21,7 @@ def command(output: Output) -> None:
     import pyarrow as pa
 
     from gpulp.centralities import Centrality
+    from gpulp.graph import arrow
     from gpulp.indices import Index
     from gpulp.specs import usage
 
@@ -35,7 +36,8 @@ def command(output: Output) -> None:
         for family in (Index, Centrality)
         for member in dict.fromkeys(family.registry.values())
     ]
-    output.write(pa.Table.from_pylist(rows))
+    columns = [arrow.from_strings([row[name] for row in rows]) for name in rows[0]]
+    output.write(pa.Table.from_arrays(columns, list(rows[0])))
 
 
 def _refused_kinds(member: Any) -> list[str]:

@@ -30,6 +30,7 @@ def command(graph_file: InputFile, distances: bool, output: Output) -> None:
     import pyarrow as pa
 
     from gpulp.cli import statistics
+    from gpulp.graph import arrow
 
     graph = graph_file.load()
     with graph.labels.device.activate():
@@ -39,5 +40,5 @@ def command(graph_file: InputFile, distances: bool, output: Output) -> None:
         figures |= statistics.distances(plain) if distances else {}
     if graph.is_weighted or graph.is_directed:
         say("from clustering on, the figures leave out weights and direction")
-    values = pa.array(figures.values(), pa.float64())
-    output.write(pa.table({"statistic": list(figures), "value": values}))
+    columns = [arrow.from_strings(list(figures)), arrow.from_floats(list(figures.values()))]
+    output.write(pa.Table.from_arrays(columns, ["statistic", "value"]))
