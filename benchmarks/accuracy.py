@@ -1,4 +1,4 @@
-"""Measure how well `learned` predicts, and print the tables of docs/learned.md.
+"""Measure how well `learned` predicts, and print the tables of docs/choosing.md.
 
 Each graph's figures are stored as they come, so a table can be measured in pieces.
 """

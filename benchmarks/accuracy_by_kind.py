@@ -1,4 +1,4 @@
-"""Measure `learned` on a weighted, a directed and a bipartite graph, for docs/learned.md."""
+"""Measure `learned` on a weighted, a directed and a bipartite graph, for docs/choosing.md."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Print the tables of docs/kinds.md: `python -m benchmarks.kinds`."""
+"""Print the tables of docs/choosing.md: `python -m benchmarks.kinds`."""
 
 import numpy as np
 import pandas as pd

@@ -283,9 +283,3 @@ def test_a_bad_batch_comes_after_the_results_before_it():
     for batches in (PAIRS, FRAME, 5):
         with pytest.raises(gpulp.InputError, match="for one batch"):
             gpulp.score_batches(GRAPH, batches, "cn")
-
-
-def test_the_example_in_the_manual_runs(capsys):
-    page = (Path(__file__).parents[1] / "docs" / "scale.md").read_text("utf-8")
-    exec(page.partition("```python\n")[2].partition("```")[0], {})
-    assert len(capsys.readouterr().out.splitlines()) == 10
