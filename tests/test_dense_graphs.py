@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import gpulp
-from gpulp.backends.cpu import bit_rows, blas, dense_futures, products
+from gpulp.backends.cpu import blas, products
+from gpulp.backends.cpu.pairs import bit_rows, dense_futures
 from tests import dense
 from tests.kinds import Case
 

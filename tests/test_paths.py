@@ -8,7 +8,7 @@ import pytest
 
 import gpulp
 from gpulp.backends import Similarity
-from gpulp.backends.cpu import folding
+from gpulp.backends.cpu.pairs import folding
 from gpulp.backends.routes import Route
 from gpulp.terms import Plan
 from tests import dense

@@ -8,11 +8,13 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array, Links
 from gpulp.backends.backend import Backend, PairFunction
-from gpulp.backends.cpu import futures, overlaps, products, sieve, sinks, walks
-from gpulp.backends.cpu.hub_bits import HubBits
+from gpulp.backends.cpu import products
 from gpulp.backends.cpu.jit import Rows, first_from, kernel, opaque, row
 from gpulp.backends.cpu.legs import Legs
-from gpulp.backends.cpu.spreading import by_source
+from gpulp.backends.cpu.pairs import futures, overlaps, sieve, walks
+from gpulp.backends.cpu.pairs.spreading import by_source
+from gpulp.backends.cpu.rows import sinks
+from gpulp.backends.cpu.rows.hub_bits import HubBits
 from gpulp.backends.device import Device
 from gpulp.backends.normaliser import Similarity
 from gpulp.backends.ranking import Cut, Entries
@@ -30,7 +32,7 @@ class CpuBackend(Backend):
 
     @cached_property
     def searches(self) -> Searches:
-        from gpulp.backends.cpu.searches import CpuSearches
+        from gpulp.backends.cpu.searches.scheduling import CpuSearches
 
         return CpuSearches(self)
 
@@ -70,7 +72,7 @@ class CpuBackend(Backend):
         return sinks.block_contenders(block, cut)
 
     def slot_counter(self, levels: Array) -> Callable[[Array], Array]:
-        from gpulp.backends.cpu import counting
+        from gpulp.backends.cpu.rows import counting
 
         return counting.Levels.of(levels).slots
 
@@ -91,7 +93,7 @@ class CpuBackend(Backend):
         return overlaps.prepare(self, self.rows, lambda: self.signatures, similarities)
 
     def overlap_scan(self, similarity: Similarity) -> Scan:
-        from gpulp.backends.cpu.scans import CpuOverlapScan
+        from gpulp.backends.cpu.rows.scans import CpuOverlapScan
 
         return CpuOverlapScan(self, similarity)
 

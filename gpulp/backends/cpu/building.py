@@ -12,8 +12,8 @@ import numpy as np
 
 from gpulp.backends.adjacency import Adjacency, Array, Links
 from gpulp.backends.building import MIRROR_TOLERANCE, Edges, Merged, rank, row_offsets
-from gpulp.backends.cpu.grouping import counts_to_cursors
 from gpulp.backends.cpu.jit import compiled, inlined, kernel, span
+from gpulp.backends.cpu.pairs.grouping import counts_to_cursors
 from gpulp.backends.device import Device
 from gpulp.stopping import checkpoint
 

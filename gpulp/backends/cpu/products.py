@@ -18,8 +18,8 @@ from gpulp.backends.cpu.jit import (
     row_values,
     value_at,
 )
-from gpulp.backends.cpu.lanes import CACHE_LINE, aligned_empty, aligned_zeros
 from gpulp.backends.cpu.legs import Legs, path_value, score_of, share_of
+from gpulp.backends.cpu.searches.lanes import CACHE_LINE, aligned_empty, aligned_zeros
 from gpulp.backends.cpu.vectors import QUAD, load, scaled, store
 from gpulp.stopping import checkpoint
 

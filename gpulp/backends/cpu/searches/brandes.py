@@ -12,7 +12,7 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array
 from gpulp.backends.cpu.jit import Rows, inlined, kernel, opaque, row, span
-from gpulp.backends.cpu.lanes import (
+from gpulp.backends.cpu.searches.lanes import (
     FLOATS,
     aligned_zeros,
     empty_lanes,

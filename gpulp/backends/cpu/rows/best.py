@@ -13,15 +13,6 @@ import numba
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.cpu.finishing import (
-    Job,
-    ceiling,
-    ceiling_of,
-    finished,
-    finishing_steps,
-    is_wanted,
-)
-from gpulp.backends.cpu.hub_bits import HUBS
 from gpulp.backends.cpu.jit import (
     bits_of,
     compiled,
@@ -35,7 +26,17 @@ from gpulp.backends.cpu.jit import (
     row_values,
     span,
 )
-from gpulp.backends.cpu.leaders import (
+from gpulp.backends.cpu.legs import path_value, score_of, share_of
+from gpulp.backends.cpu.rows.finishing import (
+    Job,
+    ceiling,
+    ceiling_of,
+    finished,
+    finishing_steps,
+    is_wanted,
+)
+from gpulp.backends.cpu.rows.hub_bits import HUBS
+from gpulp.backends.cpu.rows.leaders import (
     BAR_KEY,
     BAR_PAIR,
     PAIRS,
@@ -50,7 +51,6 @@ from gpulp.backends.cpu.leaders import (
     restart,
     settle,
 )
-from gpulp.backends.cpu.legs import path_value, score_of, share_of
 from gpulp.backends.cpu.sums import (
     BARRED,
     DENSE_PATHS,

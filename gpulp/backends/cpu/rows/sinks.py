@@ -4,7 +4,7 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array, key_ends
 from gpulp.backends.cpu.jit import Rows, bits_of, inlined, kernel, opaque, row, span
-from gpulp.backends.cpu.leaders import Leaders, drain, key_of, lowest_passing, offer, restart
+from gpulp.backends.cpu.rows.leaders import Leaders, drain, key_of, lowest_passing, offer, restart
 from gpulp.backends.cpu.sums import set_cells
 from gpulp.backends.ranking import Cut, Entries
 

@@ -11,9 +11,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.cpu import dense_futures
-from gpulp.backends.cpu.folding import Folded, fold, unfolded
-from gpulp.backends.cpu.grouping import PLACE, SOURCE, TARGET, group_end
 from gpulp.backends.cpu.jit import (
     Rows,
     inlined,
@@ -27,7 +24,10 @@ from gpulp.backends.cpu.jit import (
     value_at,
 )
 from gpulp.backends.cpu.legs import share_of
-from gpulp.backends.cpu.spreading import Way
+from gpulp.backends.cpu.pairs import dense_futures
+from gpulp.backends.cpu.pairs.folding import Folded, fold, unfolded
+from gpulp.backends.cpu.pairs.grouping import PLACE, SOURCE, TARGET, group_end
+from gpulp.backends.cpu.pairs.spreading import Way
 from gpulp.backends.cpu.sums import UNTOUCHED, add_row, set_cells, untouched_cells
 from gpulp.backends.normaliser import PLAIN, Normaliser, factor
 from gpulp.backends.routes import Route

@@ -15,8 +15,8 @@ from gpulp.backends.cpu.jit import (
     row_values,
     span,
 )
-from gpulp.backends.cpu.leaders import key_of
 from gpulp.backends.cpu.legs import Legs, path_value, score_of, share_of
+from gpulp.backends.cpu.rows.leaders import key_of
 from gpulp.backends.cpu.sums import (
     DENSE_PATHS,
     NEIGHBOUR,

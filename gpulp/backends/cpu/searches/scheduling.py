@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpulp.backends.adjacency import MAX_NODES, Array
-from gpulp.backends.cpu import brandes, meetings, structure, sweeps, threads, triangles
+from gpulp.backends.cpu import threads
 from gpulp.backends.cpu.jit import Rows
-from gpulp.backends.cpu.lanes import FLOATS
-from gpulp.backends.cpu.sweeps import NARROW, WIDE
+from gpulp.backends.cpu.searches import brandes, meetings, structure, sweeps, triangles
+from gpulp.backends.cpu.searches.lanes import FLOATS
+from gpulp.backends.cpu.searches.sweeps import NARROW, WIDE
 from gpulp.backends.kernel_searches import KernelSearches
 from gpulp.backends.searches import OrderedSum
 from gpulp.config import config_context

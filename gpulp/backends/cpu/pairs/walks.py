@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.cpu.folding import Folded, fold, folded_row
-from gpulp.backends.cpu.grouping import PLACE, SOURCE, TARGET, group_end
 from gpulp.backends.cpu.jit import Rows, is_given, kernel, prefetch, row, row_values, value_at
-from gpulp.backends.cpu.spreading import Way
+from gpulp.backends.cpu.pairs.folding import Folded, fold, folded_row
+from gpulp.backends.cpu.pairs.grouping import PLACE, SOURCE, TARGET, group_end
+from gpulp.backends.cpu.pairs.spreading import Way
 from gpulp.backends.routes import Route
 
 if TYPE_CHECKING:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.cpu.hub_bits import HubBits, bit_at, covered, first_word
 from gpulp.backends.cpu.jit import (
     degree,
     first_from,
@@ -18,6 +17,7 @@ from gpulp.backends.cpu.jit import (
     span,
 )
 from gpulp.backends.cpu.legs import Legs, path_value, score_of, share_of, source_size, target_size
+from gpulp.backends.cpu.rows.hub_bits import HubBits, bit_at, covered, first_word
 from gpulp.backends.cpu.sums import NEIGHBOUR
 from gpulp.backends.scans import allowed_by_roles
 

@@ -7,8 +7,8 @@ no bit, and a pair with a common neighbour always shares one.
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.cpu.grouping import put_pair
 from gpulp.backends.cpu.jit import Rows, degree, inlined, kernel, prefetch, row
+from gpulp.backends.cpu.pairs.grouping import put_pair
 from gpulp.backends.device import Device
 
 # A longer row would set nearly every bit anyway.

@@ -9,8 +9,8 @@ import numpy as np
 from gpulp.backends.adjacency import Array
 from gpulp.backends.backend import PairFunction
 from gpulp.backends.cpu import threads
-from gpulp.backends.cpu.grouping import SOURCE, TARGET, group_by_source, put_pair
 from gpulp.backends.cpu.jit import kernel
+from gpulp.backends.cpu.pairs.grouping import SOURCE, TARGET, group_by_source, put_pair
 from gpulp.backends.device import Device
 from gpulp.backends.routes import Route
 

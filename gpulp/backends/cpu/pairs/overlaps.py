@@ -14,8 +14,7 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array
 from gpulp.backends.backend import Backend, PairFunction
-from gpulp.backends.cpu import bit_rows, threads
-from gpulp.backends.cpu.grouping import PLACE, SOURCE, TARGET, group_by_source, group_end, pair_at
+from gpulp.backends.cpu import threads
 from gpulp.backends.cpu.jit import (
     Rows,
     degree,
@@ -32,7 +31,16 @@ from gpulp.backends.cpu.jit import (
     size_of,
     value_at,
 )
-from gpulp.backends.cpu.sieve import sift
+from gpulp.backends.cpu.pairs import bit_rows
+from gpulp.backends.cpu.pairs.grouping import (
+    PLACE,
+    SOURCE,
+    TARGET,
+    group_by_source,
+    group_end,
+    pair_at,
+)
+from gpulp.backends.cpu.pairs.sieve import sift
 from gpulp.backends.cpu.vectors import LANES, QUAD, load, matches, scaled, store
 from gpulp.backends.normaliser import PLAIN, Similarity
 

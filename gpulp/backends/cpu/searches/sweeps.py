@@ -12,7 +12,7 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array
 from gpulp.backends.cpu.jit import Rows, degree, inlined, kernel, lowest_bit, opaque, row, span
-from gpulp.backends.cpu.lanes import (
+from gpulp.backends.cpu.searches.lanes import (
     WORDS,
     aligned_zeros,
     bit_count,

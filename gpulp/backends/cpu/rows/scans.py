@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpulp.backends.adjacency import Array, key_ends
-from gpulp.backends.cpu import best, counting, threads
-from gpulp.backends.cpu.finishing import Job
-from gpulp.backends.cpu.leaders import Leaders
+from gpulp.backends.cpu import threads
 from gpulp.backends.cpu.legs import Legs
+from gpulp.backends.cpu.rows import best, counting
+from gpulp.backends.cpu.rows.finishing import Job
+from gpulp.backends.cpu.rows.leaders import Leaders
 from gpulp.backends.cpu.sums import untouched_cells
 from gpulp.backends.normaliser import Similarity
 from gpulp.backends.ranking import Cut, Entries, rounded

@@ -1,0 +1,1 @@
+"""Kernels for values at given pairs."""

@@ -1,0 +1,1 @@
+"""Kernels that select from and count whole rows."""
