@@ -22,6 +22,8 @@ from gpulp.terms.plan import Plan, checked_finite
 EDGES_PER_STEP = 8
 STEPS_PER_PATH = 3
 STEPS_PER_PAIR = 8
+# A kernel at pairs visits this many entries in a step.
+VISITS_PER_STEP = 3
 # A term that reaches further than SFCN can is non-zero almost everywhere on most graphs.
 NEAR_REACH = 6
 
@@ -110,7 +112,7 @@ class TermScan(Scan):
         if len(near):
             places, targets = self.within_reach(sources[near], candidates)
             parts.append(self._scored(sources, near[places], targets))
-        if len(far) and cut and (hopeful := self._hopeful_targets(cut)) is not None:
+        if len(far) and cut and (hopeful := self._hopeful_targets(sources[far], cut)) is not None:
             places, targets = xp.repeat(far, len(hopeful)), xp.tile(hopeful, len(far))
             listed = self.allowed(
                 sources, candidates, Entries(places, targets, xp.ones(len(places)))
@@ -129,7 +131,7 @@ class TermScan(Scan):
         entries = Entries(places, targets, self._plan(sources[places], targets)[:, 0])
         return entries if bool(entries.scores.all()) else entries.take(entries.scores != 0)
 
-    def _hopeful_targets(self, cut: Cut) -> Array | None:
+    def _hopeful_targets(self, sources: Array, cut: Cut) -> Array | None:
         """The nodes that can reach the floor, if scoring those costs less than a dense row.
 
         Without direction, a node's ceiling also holds where it is the target.
@@ -137,10 +139,13 @@ class TermScan(Scan):
         if not cut.floor or self.backend.is_directed:
             return None
         nodes = self.xp.flatnonzero(self.ceilings >= cut.floor).astype(np.int32)
-        steps = (
-            len(nodes) * STEPS_PER_PAIR + float(self.backend.degrees[nodes].sum()) / EDGES_PER_STEP
-        )
-        return nodes if steps < row_steps(self.backend, self._term) else None
+        backend, n_entries = self.backend, len(self.backend.adjacency.indices)
+        # The source's paths are spread, and the targets' rows read; past three steps, theirs too.
+        visits = float(backend.path_counts[sources].mean() + backend.degrees[nodes].sum())
+        if (self._term.reach or 0) > 3:
+            visits += min(n_entries, float(backend.path_counts[nodes].sum()))
+        steps = len(nodes) * STEPS_PER_PAIR + visits / VISITS_PER_STEP
+        return nodes if steps < row_steps(backend, self._term) else None
 
     def within_reach(self, sources: Array, candidates: Candidates) -> tuple[Array, Array]:
         """The candidates that can score: each one's place in `sources`, and its target."""
