@@ -33,6 +33,8 @@ class Spec:
     names: ClassVar[tuple[str, ...]] = ()
     # The kinds of graph on which it has no meaning: "weighted", "directed" or "bipartite".
     undefined_for: ClassVar[tuple[str, ...]] = ()
+    # Those on which it is always 0, and so of use only within another.
+    zero_on: ClassVar[tuple[str, ...]] = ()
     noun: ClassVar[str]
     registry: ClassVar[dict[str, type["Spec"]]]
 
@@ -97,7 +99,7 @@ class Spec:
                 others = dict.fromkeys(
                     cls.names[0]
                     for cls in part.registry.values()
-                    if set(kinds).isdisjoint(cls.undefined_for)
+                    if set(kinds).isdisjoint(cls.undefined_for + cls.zero_on)
                 )
                 remedy = ", or build the graph without weight=" * (kind == "weighted")
                 raise InputError(

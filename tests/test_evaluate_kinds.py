@@ -261,3 +261,11 @@ def test_a_training_graph_remembers_that_its_weights_are_sums_over_time():
     graph = gpulp.Graph(edges, weight=np.ones(len(edges)), time=np.arange(len(edges)))
     with pytest.raises(gpulp.InputError, match="time"):
         gpulp.split(gpulp.split(graph).train, by="time")
+
+
+def test_dropping_the_weights_allows_a_split_in_time():
+    rows, given = [(0, 1), (1, 0), (1, 2), (2, 3)], {"weight": [1, 2, 1, 1], "time": [1, 2, 3, 4]}
+    made = gpulp.split(gpulp.Graph(rows, **given).unweighted(), 0.3, by="time")
+    assert made.test.tolist() == [[2, 3]]
+    with pytest.raises(gpulp.InputError, match="added up"):
+        gpulp.split(gpulp.Graph(rows, min_weight=1, **given).unweighted(), 0.3, by="time")

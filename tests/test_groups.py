@@ -1,5 +1,6 @@
 """Hypergraphs: graphs from groups, and scores of groups."""
 
+import pickle
 from collections import Counter
 from itertools import combinations, permutations
 
@@ -98,3 +99,36 @@ def test_bad_groups_get_one_clear_error(groups, message, monkeypatch):
     monkeypatch.setattr(CPU, "free_bytes", lambda: 2**28)
     with pytest.raises(InputError, match=message):
         Graph.from_hyperedges(groups)
+
+
+@pytest.mark.parametrize("options", [{}, {"weighted": True}, {"min_weight": 0.15}])
+def test_a_split_hides_whole_groups(options, device):
+    rng = np.random.default_rng(0)
+    groups = [rng.choice(600, 5, replace=False).tolist() for _ in range(60)]
+    graph = pickle.loads(pickle.dumps(Graph.from_hyperedges(groups, device=device, **options)))
+    made = gpulp.split(graph, 0.25, negatives=500)
+    left = set(map(tuple, made.train.edges.tolist()))
+    kept = [group for group in groups if set(combinations(sorted(group), 2)) <= left]
+    expected = Graph.from_hyperedges(kept, **options)
+    assert len(kept) == 45
+    assert len(made.test) == graph.n_edges - expected.n_edges
+    np.testing.assert_equal(
+        (made.train.edges, made.train.weights), (expected.edges, expected.weights)
+    )
+    shuffled = Graph.from_hyperedges([groups[0][:1], *groups[::-1]], **options)
+    np.testing.assert_array_equal(gpulp.split(shuffled, 0.25).test, made.test)
+    assert gpulp.evaluate(made, "cn", "auc").table["auc"].iloc[0] < 0.6
+
+
+def test_masked_cells_are_no_members():
+    groups = np.ma.masked_equal([[1, 2, -1], [3, 4, -1]], -1)
+    assert Graph.from_hyperedges(groups).edges.tolist() == [[1, 2], [3, 4]]
+    with pytest.raises(InputError, match="collections of labels"):
+        Graph.from_hyperedges(np.array(3))
+
+
+def test_a_huge_range_is_refused():
+    with pytest.raises(InputError, match="too many"):
+        Graph.from_hyperedges([range(10**12)])
+    with pytest.raises(InputError, match="too many"):
+        gpulp.top_k(Graph([(0, 1)], nodes=range(3)), "cn", among=range(10**12))

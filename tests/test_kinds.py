@@ -191,6 +191,14 @@ def test_katz_sums_a_graph_without_cycles_whole():
     case = Case(np.triu(np.ones((30, 30)), 1), directed=True)
     found = gpulp.score(case.build(), np.argwhere(case.possible), "katz")
     np.testing.assert_allclose(found, dense.katz(case.a, 0.5).ravel(), rtol=1e-9, atol=1e-9)
+    heavy = Case(10 * case.a, weighted=True, directed=True).build()
+    np.testing.assert_allclose(gpulp.score(heavy, np.argwhere(case.possible), "katz"), found)
+
+
+@pytest.mark.parametrize("spec", [*LOCAL, *WALKS, *SERIES, "lnb_aa", "wcn:degree", "ccpa"])
+def test_an_index_declares_whether_it_is_zero_across_sides(spec):
+    index, graph = gpulp.Index.of(spec), Case.drawn("bipartite").build()
+    assert ("bipartite" in index.zero_on) != index.formula(graph).crosses_sides
 
 
 @pytest.mark.parametrize(
@@ -203,6 +211,8 @@ def test_katz_sums_a_graph_without_cycles_whole():
         ("bipartite", "aa", "always 0 across a bipartite graph.*l3, lp or sfcn"),
         ("bipartite", "sfcn:cn:l3", "always 0"),
         ("bipartite", "lp:epsilon=0", "always 0"),
+        ("bipartite", "katz:length=2", "always 0"),
+        ("bipartite", "knlp", "use one of (?!.*jaccard).*l3"),
         ("weighted", "cn:via=successors", "needs a directed graph"),
         ("weighted", "pa:via=successors", "needs a directed graph"),
         ("directed", "cn:via=up", "via must be"),

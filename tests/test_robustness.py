@@ -222,3 +222,11 @@ def test_kernels_run_without_a_cache_on_disk(tmp_path, folder):
     settings = os.environ | only_there | {"NUMBA_CACHE_DIR": str(tmp_path / folder)}
     done = python(FULL_DISK, "score", *[tmp_path / "g.txt"] * 2, "-i", "pa", env=settings)
     assert done.stdout == "source,target,pa\n1,2,1\n", done.stderr
+
+
+def test_an_array_file_that_claims_too_much_is_refused(tmp_path):
+    with (tmp_path / "edges.npy").open("wb") as file:
+        header = {"descr": "<i8", "fortran_order": False, "shape": (10**15, 2)}
+        np.lib.format.write_array_header_1_0(file, header)
+    with pytest.raises(gpulp.InputError, match="does not fit in memory"):
+        gpulp.read_graph(tmp_path / "edges.npy")

@@ -187,7 +187,7 @@ def split(
     Parameters
     ----------
     test_fraction
-        The share of the edges to hide.
+        The share of the edges to hide, or of the groups in a graph from `Graph.from_hyperedges`.
     seed
         The same seed gives the same split on every device, and for any order of the input's rows.
     keep_connected
@@ -207,6 +207,8 @@ def split(
     check_choice("by", by, ("random", "time"))
     test_fraction = check_fraction(test_fraction)
     seed, count = check_integer("seed", seed, 0), round(test_fraction * graph.n_edges)
+    if graph.n_groups and by == "random":
+        return _hiding_groups(graph, test_fraction, seed, keep_connected, negatives)
     if not 0 < count < graph.n_edges:
         raise InputError(
             f"test_fraction={test_fraction} of {graph.n_edges:,} edges leaves none to "
@@ -216,6 +218,24 @@ def split(
         raise InputError('keep_connected cannot go with by="time", where the times decide alone')
     hidden = _newest(graph, count) if by == "time" else _random(graph, count, seed, keep_connected)
     return Split.hiding(graph, hidden, negatives, seed)
+
+
+def _hiding_groups(
+    graph: Graph, fraction: float, seed: int, keep_connected: bool, negatives: Any
+) -> Split:
+    """The rest of a group would give a hidden pair away, even where the groups are pure noise."""
+    if check_flag("keep_connected", keep_connected) or graph.n_groups < 2:
+        raise InputError(
+            "a graph from hyperedges is split by hiding whole groups, which takes two or more and "
+            "cannot go with keep_connected; to hide single pairs, split Graph(graph.edges)"
+        )
+    count = min(max(1, round(fraction * graph.n_groups)), graph.n_groups - 1)
+    train = graph.keeping_groups(np.random.default_rng(seed).permutation(graph.n_groups) >= count)
+    made = Split(
+        train, graph, negatives, seed=seed if isinstance(negatives, numbers.Number) else None
+    )
+    made.left_out = dict.fromkeys(REASONS, 0)
+    return made
 
 
 def check_fraction(value: Any) -> float:

@@ -80,9 +80,16 @@ def from_groups(given: Any, options: Options) -> Contents:
     options, groups = options.checked(), Groups(given)
     listed = [] if options.nodes is None else [foreign.node_column(options.nodes)]
     found, (positions,) = collect(CPU, [groups.members, *listed], 1)
-    pairs = GroupPairs(groups, positions)
-    device = choose_device(options.device, pairs.count)
-    has_weights = options.weight is not None or options.min_weight is not None
+    pairs = GroupPairs(groups.count, groups.owners, positions)
+    with (device := choose_device(options.device, pairs.count)).activate():
+        labels = labels_of(device, found.values, device.upload(found.ids))
+    return from_group_pairs(labels, pairs, options.weight is not None, options.min_weight)
+
+
+def from_group_pairs(
+    labels: Labels, pairs: GroupPairs, weighted: bool, min_weight: float | None
+) -> Contents:
+    device, has_weights = labels.device, weighted or min_weight is not None
     free = min(CPU.free_bytes(), device.free_bytes())
     if pairs.count * BYTES_PER_PAIR[has_weights] > free:
         raise InputError(
@@ -100,10 +107,10 @@ def from_groups(given: Any, options: Options) -> Contents:
 
     CPU.map(fill, pairs.batches(CPU.block_elements))
     with device.activate():
-        labels = labels_of(device, found.values, device.upload(found.ids))
         weights = None if weights is None else device.upload(weights)
-        rows = Edges(device.upload(u), device.upload(v), len(found.ids), weights)
-        return from_rows(labels, rows, None, options.min_weight, options.weight is not None)
+        rows = Edges(device.upload(u), device.upload(v), len(labels.ids), weights)
+        contents = from_rows(labels, rows, None, min_weight, weighted)
+    return contents._replace(groups=pairs.membership(min_weight))
 
 
 def _positions(device: Device, whole: Whole, options: Options) -> tuple[Labels, Array, Array]:
@@ -164,6 +171,7 @@ def from_rows(
         weak=n_edges - len(edges.u),
         summed=rows.weights is not None,
         mirrored=mirrored,
+        floored=min_weight is not None,
     )
     return _laid_out(labels, edges, ends, times, tidying)
 

@@ -10,10 +10,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gpulp.backends import Array, choose_device, device_holding
+from gpulp.backends.adjacency import MAX_NODES
 from gpulp.errors import InputError, shown
 
 Column: TypeAlias = Any
 
+# Peak bytes for each node while a graph is built.
+BYTES_PER_NODE = 64
 # From here up, a float may stand for more than one integer.
 _EXACT_FLOATS = {2: 2**11, 4: 2**24, 8: 2**53}
 
@@ -114,6 +117,8 @@ def from_any(labels: Any, what: str) -> Column:
     """Any collection of labels."""
     if isinstance(labels, str | bytes) or not hasattr(labels, "__iter__"):
         raise InputError(f"{what} must be a collection of labels, such as [{shown(labels)}]")
+    if isinstance(labels, range):
+        check_count(-((labels.start - labels.stop) // labels.step), "labels")
     if getattr(labels, "ndim", 1) != 1:
         raise InputError(f"{what} must be one label each, not of shape {labels.shape}")
     if is_array(labels := as_array(labels)):
@@ -131,6 +136,14 @@ def from_any(labels: Any, what: str) -> Column:
             else from_pandas(labels, what)
         )
     return from_arrow(labels, what) if is_text(labels) else from_list(list(labels), what)
+
+
+def check_count(count: int, noun: str) -> None:
+    """Refuse more labels than a graph could have, before they are listed."""
+    if count > MAX_NODES:
+        raise InputError(f"{count:,} {noun} are too many; the limit is {MAX_NODES:,}")
+    if count * BYTES_PER_NODE > (free := choose_device("cpu").free_bytes()):
+        raise InputError(f"{count:,} {noun} do not fit in the {free / 2**30:.1f} GiB that are free")
 
 
 def is_array(value: object) -> bool:

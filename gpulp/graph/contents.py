@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulp.backends import Links
+from gpulp.graph.groups import Membership
 from gpulp.graph.labels import Labels
 from gpulp.graph.sides import SidedLabels
 
@@ -18,6 +19,7 @@ class Tidying(NamedTuple):
     weak: int = 0  # edges below `min_weight`
     summed: bool = False  # whether the repeats' weights were added up
     mirrored: bool = False  # whether each row's reverse was found, and its weight counted once
+    floored: bool = False  # whether there was a `min_weight`
     inherited_sums: bool = False  # `has_sums` of the graph that this one was cut from
 
     @property
@@ -41,6 +43,7 @@ class Contents(NamedTuple):
     links: Links
     times: np.ndarray | None  # on the host, in the order of `Backend.edges`
     tidying: Tidying
+    groups: Membership | None = None
 
     def summary(self) -> str:
         labels, links = self.labels, self.links

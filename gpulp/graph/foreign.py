@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulp.backends import CPU, choose_device, device_holding
-from gpulp.backends.adjacency import MAX_NODES
+from gpulp.backends import CPU, device_holding
 from gpulp.errors import InputError, check_integer, closest, shown
 from gpulp.graph import columns
 from gpulp.graph.columns import Column
@@ -17,9 +16,6 @@ from gpulp.graph.frames import from_frame
 from gpulp.graph.labels import collect
 from gpulp.graph.pairs import Pairs, weight_name
 from gpulp.graph.sides import SIDES
-
-# Peak bytes for each node while a graph is built.
-BYTES_PER_NODE = 64
 
 
 class Whole(NamedTuple):
@@ -184,9 +180,5 @@ def node_column(nodes: Any) -> Column:
     """The labels in a collection, or 0..n-1 for a count."""
     if not isinstance(nodes, numbers.Number):
         return columns.from_any(nodes, "nodes")
-    count = check_integer("nodes", nodes, minimum=0)
-    if count > MAX_NODES:
-        raise InputError(f"{count:,} nodes are too many; the limit is {MAX_NODES:,}")
-    if count * BYTES_PER_NODE > (free := choose_device("cpu").free_bytes()):
-        raise InputError(f"{count:,} nodes do not fit in the {free / 2**30:.1f} GiB that are free")
+    columns.check_count(count := check_integer("nodes", nodes, minimum=0), "nodes")
     return np.arange(count)

@@ -13,6 +13,7 @@ from gpulp.errors import InputError, check_flag
 from gpulp.graph import building, columns, exports, pickling
 from gpulp.graph.cache import Cache
 from gpulp.graph.contents import Contents, Tidying
+from gpulp.graph.groups import GroupPairs
 from gpulp.graph.labels import Labels
 from gpulp.graph.pairs import Pairs
 
@@ -210,7 +211,8 @@ class Graph:
         if not self.is_weighted:
             return self
         links = self._links._replace(weights=None, incoming_weights=None)
-        return self._holding(self._contents._replace(links=links))
+        tidying = self.tidying._replace(summed=self.tidying.floored)
+        return self._holding(self._contents._replace(links=links, tidying=tidying))
 
     def to(self, device: str) -> "Graph":
         """The same graph on another device."""
@@ -288,6 +290,20 @@ class Graph:
             contents = building.from_distinct(self._labels, edges, times)
         return self._holding(
             contents._replace(tidying=Tidying(inherited_sums=self.tidying.has_sums))
+        )
+
+    @property
+    def n_groups(self) -> int:
+        """How many groups with a pair it was made from. 0 if it was made from edges."""
+        return self._contents.groups.n_groups if self._contents.groups else 0
+
+    def keeping_groups(self, mask: np.ndarray) -> "Graph":
+        """The same nodes with the pairs of the groups that a host mask marks."""
+        assert self._contents.groups
+        count, owners, positions, min_weight = self._contents.groups
+        pairs = GroupPairs(count, owners[mask[owners]], positions[mask[owners]])
+        return self._holding(
+            building.from_group_pairs(self._labels, pairs, self.is_weighted, min_weight)
         )
 
     def _edge_positions(self) -> Array:

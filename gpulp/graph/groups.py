@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,9 @@ class Groups:
     def __init__(self, given: Any) -> None:
         given = columns.as_array(given)
         if columns.is_array(given) and given.ndim == 2:
-            sizes = np.full(len(given), given.shape[1])
-            flat: Any = np.asarray(CPU.upload(given)).ravel()
+            present = ~np.ma.getmaskarray(cells := CPU.upload(given))
+            sizes = present.sum(axis=1)
+            flat: Any = np.asarray(cells)[present]
         else:
             rows = _as_collections(given)
             sizes = np.fromiter(map(len, rows), np.int64, len(rows))
@@ -60,17 +61,26 @@ def _as_collections(given: Any) -> list[Any]:
 
 
 def _is_label(value: Any) -> bool:
-    return isinstance(value, str | bytes) or not hasattr(value, "__iter__")
+    return isinstance(value, str | bytes) or not np.iterable(value)
+
+
+class Membership(NamedTuple):
+    """The groups that a graph was made from, on the host, so that a split can hide whole ones."""
+
+    n_groups: int
+    owners: np.ndarray
+    positions: np.ndarray
+    min_weight: float | None
 
 
 class GroupPairs:
     """Each distinct member of a group with each later one, to be listed a batch at a time."""
 
-    def __init__(self, groups: Groups, nodes: np.ndarray) -> None:
-        """`nodes` has a number for each of the groups' members. Those below 0 are left out."""
-        keys = CPU.distinct(arc_keys(groups.owners, nodes)[nodes >= 0])
+    def __init__(self, count: int, owners: np.ndarray, nodes: np.ndarray) -> None:
+        """For each member, its group's number below `count`, and a node. Below 0 is no node."""
+        keys = CPU.distinct(arc_keys(owners, nodes)[nodes >= 0])
         self._owners, self._nodes = key_ends(keys)
-        self.sizes = np.bincount(self._owners, minlength=groups.count)
+        self.sizes = np.bincount(self._owners, minlength=count)
         self.counts = self.sizes * (self.sizes - 1) // 2
         if self.counts.max(initial=0) > MAX_EDGES:
             raise InputError(
@@ -79,6 +89,16 @@ class GroupPairs:
         self.count = int(self.counts.sum())
         self._n_later = self.sizes.cumsum()[self._owners] - np.arange(1, len(keys) + 1)
         self._firsts = np.concatenate([[0], self._n_later.cumsum()])
+
+    def membership(self, min_weight: float | None) -> "Membership":
+        """The groups that have a pair, numbered in an order that only their members decide."""
+        mixed = (self._nodes.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
+        marks = np.zeros(len(self.sizes), np.uint64)
+        np.add.at(marks, self._owners, (mixed ^ mixed >> 29) * mixed)
+        order = np.lexsort((marks, self.counts == 0))
+        kept = self.counts[self._owners] > 0
+        owners = np.argsort(order).astype(np.int32)[self._owners[kept]]
+        return Membership(int(np.count_nonzero(self.counts)), owners, self._nodes[kept], min_weight)
 
     def largest(self) -> str:
         return f"groups row {self.sizes.argmax()} ({self.sizes.max():,} members)"

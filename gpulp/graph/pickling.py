@@ -5,6 +5,7 @@ from typing import Any
 from gpulp.backends import Adjacency, Device, Links, choose_device
 from gpulp.errors import InputError
 from gpulp.graph.contents import Contents, Tidying
+from gpulp.graph.groups import Membership
 from gpulp.graph.labels import labels_of
 from gpulp.graph.sides import SidedLabels
 
@@ -25,6 +26,7 @@ def state_of(contents: Contents) -> dict[str, Any]:
         "incoming_weights": links.incoming_weights,
         "times": contents.times,
         "tidying": contents.tidying._asdict(),
+        "groups": contents.groups and tuple(contents.groups),
     }
 
 
@@ -41,7 +43,7 @@ def opened(state: dict[str, Any]) -> Contents:
 def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
     return {
         **state,
-        **dict.fromkeys(("weights", "incoming", "incoming_weights")),
+        **dict.fromkeys(("weights", "incoming", "incoming_weights", "groups")),
         "outgoing": (state["indptr"], state["indices"]),
         "tidying": {"loops": state["loops"], "repeats": state["repeats"]},
     }
@@ -56,4 +58,5 @@ def restored(state: dict[str, Any], device: Device) -> Contents:
         make = SidedLabels if isinstance(state["labels"], tuple) else labels_of
         labels = make(device, state["labels"], device.upload(state["ids"]))
         links = links.moved(device.upload)._replace(is_left=labels.is_left)
-    return Contents(labels, links, state["times"], Tidying(**state["tidying"]))
+    groups = state["groups"] and Membership(*state["groups"])
+    return Contents(labels, links, state["times"], Tidying(**state["tidying"]), groups)

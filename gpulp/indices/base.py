@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -68,6 +68,8 @@ class LocalIndex(Index, names=()):
     """
 
     via: str = field(default="paths", kw_only=True)
+
+    zero_on: ClassVar[tuple[str, ...]] = ("bipartite",)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -14,6 +14,7 @@ class LNBCN(Index, names=("lnb_cn",)):
     """The sum over Z of log2(η R_z), the evidence of z for a link."""
 
     undefined_for = ("weighted", "directed")
+    zero_on = ("bipartite",)
 
     def formula(self, graph: Graph) -> Term:
         return Overlap(weight=evidence(graph))
@@ -24,6 +25,7 @@ class LNBAA(Index, names=("lnb_aa",)):
     """The sum over Z of log2(η R_z) / ln d_z."""
 
     undefined_for = ("weighted", "directed")
+    zero_on = ("bipartite",)
 
     def formula(self, graph: Graph) -> Term:
         return Overlap(weight=evidence(graph) / graph.xp.log(graph.degrees))
@@ -34,6 +36,7 @@ class LNBRA(Index, names=("lnb_ra",)):
     """The sum over Z of log2(η R_z) / d_z."""
 
     undefined_for = ("weighted", "directed")
+    zero_on = ("bipartite",)
 
     def formula(self, graph: Graph) -> Term:
         return Overlap(weight=evidence(graph) / graph.degrees)

@@ -70,6 +70,8 @@ class LeichtHolmeNewman(LocalIndex, names=("lhn", "leicht_holme_newman")):
 class PreferentialAttachment(LocalIndex, names=("pa", "preferential_attachment")):
     """d_u d_v."""
 
+    zero_on = ()
+
     def formula(self, graph: Graph) -> Term:
         return self.end_strengths(graph, "product")
 
@@ -77,6 +79,8 @@ class PreferentialAttachment(LocalIndex, names=("pa", "preferential_attachment")
 @dataclass(frozen=True)
 class TotalNeighbors(LocalIndex):
     """d_u + d_v - |Z|."""
+
+    zero_on = ()
 
     def formula(self, graph: Graph) -> Term:
         return self.end_strengths(graph, "sum") - Overlap(via=self.via, minima=True)

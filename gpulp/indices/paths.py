@@ -35,7 +35,8 @@ class L3(Index):
 class Katz(Index):
     """The sum over l of beta^l A^l[u, v], up to `length` if that is given.
 
-    `beta` defaults to half of 1 / λ, where λ is the largest eigenvalue of A.
+    `beta` defaults to half of 1 / λ, where λ is the largest eigenvalue of A. Where that is 0,
+    the largest weight takes its place.
     """
 
     beta: float | None = None
@@ -49,7 +50,7 @@ class Katz(Index):
             raise InputError(f"length of katz must be from 1 to {MAX_LENGTH:,}, not {self.length}")
 
     def formula(self, graph: Graph) -> Term:
-        beta = self.beta or 0.5 / (leading_eigenvalue(graph) or 1)
+        beta = self.beta or 0.5 / (leading_eigenvalue(graph) or _heaviest(graph))
         steps = graph.xp.full(graph.n_nodes, beta)
         if self.length:
             return Walk((beta,) * self.length, weight=steps)
@@ -80,3 +81,7 @@ class RootedPageRank(Index, names=("rooted_pagerank",)):
         # A walker at a dead end restarts, which scales all its visits alike.
         visits, _ = walk_totals(graph.backend, graph.by_rank(steps), self.damping)
         return Ends(steps / graph.by_label(visits), "sum", 0 * steps) * walks
+
+
+def _heaviest(graph: Graph) -> float:
+    return float(graph.backend.row_peaks.max()) if graph.n_edges else 1.0

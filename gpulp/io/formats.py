@@ -93,8 +93,8 @@ def read_parts(source: Source, options: Options) -> Iterator[GraphFile | Table]:
         raise InputError(f"{source.name} is {name}, which gpulp does not read: {reader}")
     try:
         yield from reader(source, options) if streams else [reader(source.whole(), options)]
-    except MemoryError:
-        raise
+    except MemoryError as error:  # A header can claim any size.
+        raise InputError(f"{source.name} does not fit in memory: {_cause(error)}") from None
     except InputError as error:
         if source.name in str(error):
             raise

@@ -67,7 +67,7 @@ def score_groups(
             raise InputError(
                 f'{given.place(absent[0])}: {cause}; pass unknown="nan" to score such groups as NaN'
             )
-        values = _over_pairs(graph, GroupPairs(given, ids), request, by)
+        values = _over_pairs(graph, GroupPairs(given.count, given.owners, ids), request, by)
     values[given.owners[absent]] = np.nan
     return values[:, 0] if request.single else values
 

@@ -1,7 +1,6 @@
 """`gpulp indices`."""
 
 import inspect
-from typing import Any
 
 import click
 
@@ -30,7 +29,7 @@ def command(output: Output) -> None:
             "kind": family.noun,
             "spec": usage(member),
             "also": " ".join(member.names[1:]),
-            "not_for": " ".join(_refused_kinds(member)),
+            "not_for": " ".join(member.undefined_for + member.zero_on),
             "meaning": " ".join((inspect.getdoc(member) or "").split("\n\n")[0].split()),
         }
         for family in (Index, Centrality)
@@ -38,26 +37,3 @@ def command(output: Output) -> None:
     ]
     columns = [arrow.from_strings([row[name] for row in rows]) for name in rows[0]]
     output.write(pa.Table.from_arrays(columns, list(rows[0])))
-
-
-def _refused_kinds(member: Any) -> list[str]:
-    kinds = list(member.undefined_for)
-    return kinds if "bipartite" in kinds or _crosses_sides(member) else [*kinds, "bipartite"]
-
-
-def _crosses_sides(member: Any) -> bool:
-    """An index's term says whether it is always 0 between the sides of a bipartite graph."""
-    from gpulp.config import config_context
-    from gpulp.graph import Graph
-    from gpulp.indices import Index, Learned
-    from gpulp.specs import arguments
-
-    # `learned` would have to train, and a user's index may need arguments of its own.
-    if member is Learned or not member.__module__.startswith("gpulp.indices"):
-        return True
-    parts = [
-        "cn" if each.kind is Index else "degree" for each in arguments(member) if each.positional
-    ]
-    with config_context(kernels=False):
-        square = Graph([(0, 0), (0, 1), (1, 0), (1, 1)], bipartite=True, device="cpu")
-        return member(*parts).formula(square).crosses_sides
