@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import gpulp
+from gpulp.backends.cpu.pairs import dense_futures, folding
 from gpulp.scoring.requests import term_rows
 from gpulp.terms.tally import tallies
 from tests import dense
@@ -38,7 +39,6 @@ def test_scores_equal_the_dense_formulas(kind, backend):
     case, specs = small(kind, backend), specs_for(kind)
     found = gpulp.score(case.build(backend), np.argwhere(case.possible), specs)
     for spec, column in zip(specs, found.T, strict=True):
-        print(spec)
         dense.assert_close(column, case.scores(spec)[case.possible])
 
 
@@ -69,6 +69,17 @@ def test_a_score_is_the_same_alone_and_in_company(kind):
     np.testing.assert_array_equal(gpulp.score(graph, pairs[::131], specs), together[::131])
 
 
+@pytest.mark.parametrize("n_hubs", [1, 3, 30])
+def test_directed_hubs_fold_into_classes(n_hubs, monkeypatch):
+    monkeypatch.setattr(folding, "_best_hub_count", lambda *_: n_hubs)
+    monkeypatch.setattr(dense_futures, "is_cheaper", lambda *_: False)
+    for seed in range(4):
+        case = Case.drawn("directed", seed=seed, density=0.01 * seed)
+        for spec in specs_for("directed", [], FUTURES[:3], ["l3"]):
+            found = gpulp.score(case.build(), np.argwhere(case.possible), spec)
+            dense.assert_close(found, case.scores(spec).ravel())
+
+
 def ranked(case, spec, once):
     """The candidates that score above 0, best first, and their scores."""
     scores, rank = case.scores(spec), case.rank
@@ -81,7 +92,6 @@ def ranked(case, spec, once):
 
 
 def check_best(case, spec, device, k):
-    print(spec)
     graph, (pairs, scores) = case.build(device), ranked(case, spec, once=True)
     top = gpulp.top_k(graph, spec, 4 * k)
     np.testing.assert_array_equal(top[["source", "target"]], pairs[: 4 * k])
@@ -126,7 +136,6 @@ def check_counts(case, specs, device):
         rows = [term_rows(graph, gpulp.Index.of(spec)) for spec in specs]
         found = tallies(rows, *(home.upload(rank[end].astype(np.int32)) for end in links.T))
     for spec, tally in zip(specs, found, strict=True):
-        print(spec)
         scores, levels, counts = map(home.download, tally)
         truth = dense.rounded(case.scores(spec))
         np.testing.assert_array_equal(scores, truth[*links.T])
@@ -198,7 +207,8 @@ def test_katz_sums_a_graph_without_cycles_whole():
 @pytest.mark.parametrize("spec", [*LOCAL, *WALKS, *SERIES, "lnb_aa", "wcn:degree", "ccpa"])
 def test_an_index_declares_whether_it_is_zero_across_sides(spec):
     index, graph = gpulp.Index.of(spec), Case.drawn("bipartite").build()
-    assert ("bipartite" in index.zero_on) != index.formula(graph).crosses_sides
+    with np.errstate(all="ignore"):
+        assert ("bipartite" in index.zero_on) != index.formula(graph).crosses_sides
 
 
 @pytest.mark.parametrize(

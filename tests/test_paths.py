@@ -143,6 +143,6 @@ def test_series_rank_pairs_that_are_far_apart(spec, device):
 @pytest.mark.parametrize("n_hubs", [1, 3])
 def test_a_few_giant_hubs_are_all_folded(n_hubs):
     graph = build(nx.disjoint_union_all([nx.star_graph(5000)] * n_hubs))
-    _, paths = folding.fold(Route(graph.backend, Similarity()), by_degree=True)
+    [(_, paths)] = folding.fold([Route(graph.backend, Similarity())], by_degree=True)
     assert paths[n_hubs:].max() == 1
     assert gpulp.score(graph, [(1, 2)], "sfcn:cn:jaccard") == 9 + 4998

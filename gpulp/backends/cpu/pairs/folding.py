@@ -6,12 +6,13 @@ each class, plus a correction for each node that is also reached through a node 
 On a web graph this leaves one path in thirty.
 """
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numba
 import numpy as np
 
-from gpulp.backends.adjacency import Array
+from gpulp.backends.adjacency import Array, arc_keys
 from gpulp.backends.cpu.jit import Rows, kernel, row
 from gpulp.backends.routes import Route
 
@@ -40,61 +41,69 @@ def folded_row(graph: Folded, node: int) -> Array:
     return row(graph.hub_rows, node) if node < graph.n_hubs else row(graph.rows, node)
 
 
-def fold(route: "Route[CpuBackend]", by_degree: bool) -> tuple[Folded, Array]:
-    """The route's second step, with as many hubs folded as leaves the fewest paths.
+Routes = Sequence["Route[CpuBackend]"]
 
-    Also returns each node's count of paths. With `by_degree`, the members of a class share a degree
-    too, as a normaliser needs. Weights tell all nodes apart, so they leave nothing to fold.
+
+def fold(routes: Routes, by_degree: bool, wanted: bool = True) -> list[tuple[Folded, Array]]:
+    """Each route's second step, folded into the same classes, and each node's count of paths.
+
+    If `wanted`, as many hubs are folded as leaves the fewest paths. With `by_degree`, the members
+    of a class share their degrees too, as a normaliser needs. Weights tell all nodes apart, so they
+    leave nothing to fold.
     """
-    start = (route.last.row_lengths * by_degree).astype(np.uint32)
-    return _with_hubs(route, start, 0 if route.graph.is_weighted else _best_hub_count(route, start))
-
-
-def unfolded(route: "Route[CpuBackend]") -> tuple[Folded, Array]:
-    return _with_hubs(route, np.zeros(route.graph.n_nodes, np.uint32), 0)
-
-
-def _with_hubs(route: "Route[CpuBackend]", start: Array, n_hubs: int) -> tuple[Folded, Array]:
-    rows, n_nodes = route.second.rows, route.graph.n_nodes
-    groups, lengths = _split(rows, start, n_hubs)
-    linked = rows.indices[: rows.indptr[n_hubs]]
+    start = (routes[0].last.row_lengths * by_degree).astype(np.uint32)
+    if by_degree and len(routes) > 1:
+        both = arc_keys(start, routes[1].last.row_lengths.astype(np.int64))
+        start = np.unique(both, return_inverse=True)[1].astype(np.uint32)
+    graph, n_nodes = routes[0].graph, len(start)
+    n_hubs = _best_hub_count(routes, start) if wanted and not graph.is_weighted else 0
+    groups, all_lengths = _split_by_all(routes, start, n_hubs)
+    entries = [rows.indices[: rows.indptr[n_hubs]] for rows in (r.second.rows for r in routes)]
+    linked = np.concatenate(entries)
     _, first, numbers = np.unique(groups[linked], return_index=True, return_inverse=True)
     classes = np.full(n_nodes, n_nodes, np.uint32)
     classes[linked] = n_nodes + 1 + numbers
     stands_for_class = np.zeros(n_nodes, bool)
     stands_for_class[linked[first]] = True
-    folded = Folded(
-        rows,
-        Rows(
-            np.append(0, lengths.cumsum()).astype(np.int32),
-            classes[linked[stands_for_class[linked]]],
-        ),
-        n_hubs,
-        classes,
-        np.bincount(classes - n_nodes, minlength=1).astype(np.float64),
-        np.concatenate([np.arange(n_nodes), [0] * (n_nodes > 0), linked[first]]).astype(int),
+    sizes = np.bincount(classes - n_nodes, minlength=1).astype(np.float64)
+    members = np.concatenate([np.arange(n_nodes), np.zeros(min(1, n_nodes), int), linked[first]])
+    found = []
+    for route, own, lengths in zip(routes, entries, all_lengths, strict=True):
+        starts = np.append(0, lengths.cumsum()).astype(np.int32)
+        hub_rows = Rows(starts, classes[own[stands_for_class[own]]])
+        steps = np.concatenate([lengths, route.second.row_lengths[n_hubs:]])
+        folded = Folded(route.second.rows, hub_rows, n_hubs, classes, sizes, members)
+        found.append((folded, route.first.unweighted.times(steps)))
+    return found
+
+
+def _best_hub_count(routes: Routes, start: Array) -> int:
+    visits = [route.first.reversed.row_lengths for route in routes]
+    through: Array = sum(
+        each * r.second.row_lengths for each, r in zip(visits, routes, strict=True)
     )
-    lengths = np.concatenate([lengths, route.second.row_lengths[n_hubs:]])
-    return folded, route.first.unweighted.times(lengths)
-
-
-def _best_hub_count(route: "Route[CpuBackend]", start: Array) -> int:
-    rows, visits = route.second.rows, route.first.reversed.row_lengths
-    through = visits * route.second.row_lengths
     paths = through.sum()
     best, fewest = 0, WORTHWHILE_SHARE * paths
     # With three neighbours, a hub that two ends share gives them a path that is not their own, so
     # taking the ends out of their classes cannot leave rounding noise in place of a zero.
-    eligible = route.graph.nodes_above(2)
+    eligible = routes[0].graph.nodes_above(2)
     for count in sorted({min(count, eligible) for count in HUB_COUNTS}):
         others = paths - through[:count].sum()
         if others < fewest:
-            left = others + (visits[:count] * _split(rows, start, count)[1]).sum()
+            folded = zip(visits, _split_by_all(routes, start, count)[1], strict=True)
+            left = others + sum((each[:count] * lengths).sum() for each, lengths in folded)
             if left < fewest:
                 best, fewest = count, left
             elif best:
                 break
     return best
+
+
+def _split_by_all(routes: Routes, groups: Array, n_hubs: int) -> tuple[Array, list[Array]]:
+    for route in routes[1:]:
+        groups, _ = _split(route.second.rows, groups, n_hubs)
+    groups, lengths = _split(routes[0].second.rows, groups, n_hubs)
+    return groups, [lengths, *(_split(r.second.rows, groups, n_hubs)[1] for r in routes[1:])]
 
 
 def _split(rows: Rows, start: Array, n_hubs: int) -> tuple[Array, Array]:

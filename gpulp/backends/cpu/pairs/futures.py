@@ -25,7 +25,7 @@ from gpulp.backends.cpu.jit import (
 )
 from gpulp.backends.cpu.legs import share_of
 from gpulp.backends.cpu.pairs import dense_futures
-from gpulp.backends.cpu.pairs.folding import Folded, fold, unfolded
+from gpulp.backends.cpu.pairs.folding import Folded, fold
 from gpulp.backends.cpu.pairs.grouping import PLACE, SOURCE, TARGET, group_end
 from gpulp.backends.cpu.pairs.spreading import Way
 from gpulp.backends.cpu.sums import UNTOUCHED, add_row, set_cells, untouched_cells
@@ -36,7 +36,8 @@ if TYPE_CHECKING:
     from gpulp.backends.cpu.backend import CpuBackend
 
 
-# Below this share of the part taken out of it, a sum of weighted edges is made again without it.
+# Below this share of the part taken out of it, a sum is made again without it, unless the
+# graph is plain.
 CANCELLED = 1e-4
 
 
@@ -58,6 +59,7 @@ class Job(NamedTuple):
     normaliser: Normaliser
     minima: bool
     factors: bool
+    directed: bool
 
 
 class Space(NamedTuple):
@@ -79,18 +81,18 @@ def prepare(route: "Route[CpuBackend]") -> Way:
     graph, normaliser = route.graph, route.normaliser
     n_nodes, factors = graph.n_nodes, normaliser.factors and not route.minima
 
-    def end_of(steps: "Route[CpuBackend]") -> tuple[End, Array]:
-        # The two ends must agree on the classes, which they would not with direction.
-        second, paths = unfolded(steps) if graph.is_directed else fold(steps, normaliser != PLAIN)
+    routes = [route, route.reversed] if graph.is_directed else [route]
+    # With direction, only `_walk` can tell a zero from what taking a node out of a class leaves.
+    folded = fold(routes, normaliser != PLAIN, wanted=factors or not graph.is_directed)
+    ends = []
+    for steps, (second, _) in zip(routes, folded, strict=True):
         sizes = steps.source_sizes[second.members]
         scale = factor(np, normaliser, sizes) if factors else np.ones(len(sizes))
-        return End(steps.graph.rows, steps.first.rows, second, sizes, scale), paths
-
-    near, near_paths = end_of(route)
-    far, far_paths = end_of(route.reversed) if graph.is_directed else (near, near_paths)
+        ends.append(End(steps.graph.rows, steps.first.rows, second, sizes, scale))
+    near, far, near_paths, far_paths = ends[0], ends[-1], folded[0][1], folded[-1][1]
     returns = route.returns() if factors else route.last.weights
     job, width = (
-        Job(near, far, returns, route.weight, normaliser, route.minima, factors),
+        Job(near, far, returns, route.weight, normaliser, route.minima, factors, graph.is_directed),
         len(near.sizes),
     )
 
@@ -266,10 +268,10 @@ def _walk(job: Job, source: int, target: int, space: Space) -> float:
         # Taken out row by row, the difference is exactly 0 where only the target contributed.
         returning = own * value_at(job.returns, start + k)
         others = space.row_sums[z] - returning
-        if is_given(values) and abs(others) < CANCELLED * abs(returning):
+        if (is_given(values) or job.directed) and abs(others) < CANCELLED * abs(returning):
             others = 0.0
             for j, y in enumerate(row(graph.rows, z)):
-                others += space.spread[y] * value_at(values, j) * (y != target)
+                others += _spread_at(graph, space, y) * value_at(values, j) * (y != target)
         total += job.weight[z] * value_at(first.values, start + k) * others
     return total
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def prepare(route: "Route[CpuBackend]", two: float, three: float) -> Way:
     """One direction of `Backend.walks`."""
-    graph, paths = fold(route, by_degree=False)
+    [(graph, paths)] = fold([route], by_degree=False)
     job = graph, route.last.rows, route.weight, two, three
     return Way(
         2 * paths,
