@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 # Below this share of the part taken out of it, a sum is made again without it, unless the
 # graph is plain.
 CANCELLED = 1e-4
+# `spread` summed over a node's neighbours, and 1 + the source for which that was done.
+SUM, STAMP = 0, 1
 
 
 class End(NamedTuple):
@@ -54,11 +56,13 @@ class End(NamedTuple):
 class Job(NamedTuple):
     near: End  # the source's
     far: End
+    both_scales: Array  # their product
     returns: Array | None  # `Route.returns`
     weight: Array
     normaliser: Normaliser
     minima: bool
     factors: bool
+    scaled: bool  # whether `scale` holds anything but 1
     directed: bool
 
 
@@ -72,8 +76,7 @@ class Space(NamedTuple):
     source_columns: Array
     sums: Array  # a row of A·W·A in the making
     target_columns: Array
-    row_sums: Array  # `spread` summed over a node's neighbours...
-    row_sum_sources: Array  # ...and 1 + the source for which that was done
+    row_sums: Array  # a row for each node: its SUM and its STAMP, on one cache line
 
 
 def prepare(route: "Route[CpuBackend]") -> Way:
@@ -90,11 +93,10 @@ def prepare(route: "Route[CpuBackend]") -> Way:
         scale = factor(np, normaliser, sizes) if factors else np.ones(len(sizes))
         ends.append(End(steps.graph.rows, steps.first.rows, second, sizes, scale))
     near, far, near_paths, far_paths = ends[0], ends[-1], folded[0][1], folded[-1][1]
+    scaled = factors and normaliser != PLAIN
     returns = route.returns() if factors else route.last.weights
-    job, width = (
-        Job(near, far, returns, route.weight, normaliser, route.minima, factors, graph.is_directed),
-        len(near.sizes),
-    )
+    flags, width = (route.minima, factors, scaled, graph.is_directed), len(near.sizes)
+    job = Job(near, far, near.scale * far.scale, returns, route.weight, normaliser, *flags)
 
     def make_space() -> Space:
         return Space(
@@ -105,8 +107,7 @@ def prepare(route: "Route[CpuBackend]") -> Way:
             source_columns=np.empty(width + 1, np.uint32),
             sums=untouched_cells(width),
             target_columns=np.empty(0 if factors else width + 1, np.uint32),
-            row_sums=np.empty(n_nodes if factors else 0),
-            row_sum_sources=np.zeros(n_nodes if factors else 0, np.uint32),
+            row_sums=np.zeros((n_nodes if factors else 0, 2)),
         )
 
     def shortcut(u: Array, v: Array, grouped: Array) -> Array | None:
@@ -142,12 +143,15 @@ def _score(job: Job, grouped: Array, space: Space, out: Array) -> None:
             target = grouped[i, TARGET]
             total, edges = 0.0, row_values(incoming, target)
             for k, z in enumerate(row(incoming, target)):
-                prefetch(onward.indices, onward.indptr[z])
+                if not job.factors or space.row_sums[z, STAMP] != source + 1:
+                    prefetch(onward.indices, onward.indptr[z])
                 if is_given(edges):  # Subtracting a heavy edge would leave too few digits.
                     similar = space.similar[z] if space.linked[z] else space.spread[z]
                     total += similar / job.near.scale[z] * value_at(edges, k)
-                else:
+                elif job.scaled:
                     total += _spread_at(graph, space, z) / job.near.scale[z] - space.linked[z]
+                else:
+                    total += _spread_at(graph, space, z) - space.linked[z]
             if job.factors:
                 total += _walk(job, source, target, space) * job.far.scale[target]
             else:
@@ -194,24 +198,29 @@ def _gather(job: Job, end: End, node: int, space: Space, columns: Array) -> tupl
 
 
 @inlined
+def _scaled_similarity(job: Job, own: tuple[float, float], column: int, overlap: float) -> float:
+    """An entry of S times `near.scale`, from the source's size and scale."""
+    if job.scaled:
+        return overlap * own[1] * job.both_scales[column]
+    if job.factors:
+        return overlap
+    return normalised(job.normaliser, overlap, own[0], job.far.sizes[column])
+
+
+@inlined
 def _spread(job: Job, source: int, space: Space) -> int:
     """Fill the first four arrays of the space. Returns how many columns are in use."""
     columns, sums, spread = space.source_columns, space.sums, space.spread
     graph, scale, totals = job.near.second, job.near.scale, space.class_totals
     n_classes, count = _gather(job, job.near, source, space, columns)
-    n_nodes, own_size, sizes = len(graph.classes), job.near.sizes[source], job.far.sizes
+    n_nodes = len(graph.classes)
+    own = job.near.sizes[source], scale[source]
     for column in span(columns, 0, n_classes):
-        similar = normalised(job.normaliser, sums[column], own_size, sizes[column])
-        spread[column] = similar * scale[column]
+        spread[column] = _scaled_similarity(job, own, column, sums[column])
         totals[column - n_nodes] = spread[column] * graph.sizes[column - n_nodes]
     for y in span(columns, n_classes, count):
-        group, similar = graph.classes[y], 0.0
-        if y != source:
-            overlap = sums[y] + sums[group]
-            if job.factors:
-                similar = overlap * scale[source] * job.far.scale[y] * scale[y]
-            else:
-                similar = normalised(job.normaliser, overlap, own_size, sizes[y])
+        group = graph.classes[y]
+        similar = _scaled_similarity(job, own, y, sums[y] + sums[group]) if y != source else 0.0
         spread[y] = similar - spread[group]
         if group != n_nodes:
             totals[group - n_nodes] += spread[y]
@@ -253,7 +262,7 @@ def _walk(job: Job, source: int, target: int, space: Space) -> float:
     has_classes = len(neighbours) > 0 and neighbours[0] < graph.n_hubs
     for k, z in enumerate(row(first, target)):
         values = row_values(graph.rows, z)
-        if space.row_sum_sources[z] != source + 1:
+        if space.row_sums[z, STAMP] != source + 1:
             row_sum = 0.0
             if z < graph.n_hubs:
                 for column in row(graph.hub_rows, z):
@@ -264,10 +273,10 @@ def _walk(job: Job, source: int, target: int, space: Space) -> float:
             else:
                 for j, y in enumerate(row(graph.rows, z)):
                     row_sum += space.spread[y] * value_at(values, j)
-            space.row_sums[z], space.row_sum_sources[z] = row_sum, source + 1
+            space.row_sums[z, SUM], space.row_sums[z, STAMP] = row_sum, source + 1
         # Taken out row by row, the difference is exactly 0 where only the target contributed.
         returning = own * value_at(job.returns, start + k)
-        others = space.row_sums[z] - returning
+        others = space.row_sums[z, SUM] - returning
         if (is_given(values) or job.directed) and abs(others) < CANCELLED * abs(returning):
             others = 0.0
             for j, y in enumerate(row(graph.rows, z)):
