@@ -143,8 +143,8 @@ def _score(job: Job, grouped: Array, space: Space, out: Array) -> None:
             target = grouped[i, TARGET]
             total, edges = 0.0, row_values(incoming, target)
             for k, z in enumerate(row(incoming, target)):
-                if not job.factors or space.row_sums[z, STAMP] != source + 1:
-                    prefetch(onward.indices, onward.indptr[z])
+                prefetch(onward.indices, onward.indptr[z])
+                prefetch(space.row_sums, 2 * z)
                 if is_given(edges):  # Subtracting a heavy edge would leave too few digits.
                     similar = space.similar[z] if space.linked[z] else space.spread[z]
                     total += similar / job.near.scale[z] * value_at(edges, k)
