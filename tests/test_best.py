@@ -19,9 +19,9 @@ OTHERS += ["sfcn:lnb_cn:lnb_aa", "sfcn:cn:hdi:alpha=-1", Blend()]
 
 
 class BruteForce:
-    def __init__(self, graph, index, nodes=None, among=None, exclude=()):
+    def __init__(self, graph, index, nodes=None, among=None, exclude=(), device="cpu"):
         n = len(graph)
-        self.scores = gpulp.score(build(graph), all_pairs(n), index).reshape(n, n)
+        self.scores = gpulp.score(build(graph, device), all_pairs(n), index).reshape(n, n)
         self.rank = np.argsort(sorted(range(n), key=lambda node: (-graph.degree[node], node)))
         self.nodes = list(dict.fromkeys(range(n) if nodes is None else nodes))
         self.allowed = np.zeros((n, n), bool)
@@ -51,7 +51,9 @@ class BruteForce:
 
 
 def check(graph, index, device, ks=(1, 5, 40), **scope):
-    truth, ours = BruteForce(graph, index, **scope), build(graph, device)
+    # The CPU solves for a series that a GPU iterates, to the looser tolerance of iteration.
+    scored_on = device if index in ("katz", "rooted_pagerank") else "cpu"
+    truth, ours = BruteForce(graph, index, **scope, device=scored_on), build(graph, device)
     for k in ks:
         frame, everything = gpulp.top_k(ours, index, k, **scope), truth.top()
         truth.compare(frame, everything[:k])

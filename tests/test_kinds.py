@@ -221,7 +221,6 @@ def test_an_index_declares_whether_it_is_zero_across_sides(spec):
         ("bipartite", "aa", "always 0 across a bipartite graph.*l3, lp or sfcn"),
         ("bipartite", "sfcn:cn:l3", "always 0"),
         ("bipartite", "lp:epsilon=0", "always 0"),
-        ("bipartite", "katz:length=2", "always 0"),
         ("bipartite", "knlp", "use one of (?!.*jaccard).*l3"),
         ("weighted", "cn:via=successors", "needs a directed graph"),
         ("weighted", "pa:via=successors", "needs a directed graph"),

@@ -60,7 +60,7 @@ class Walk(Term):
 
     @property
     def crosses_sides(self) -> bool:
-        return any(self.coefficients[2::2])  # A walk of one step is an edge, and no candidate.
+        return any(self.coefficients[::2])
 
     @property
     def reach(self) -> int:
