@@ -19,6 +19,7 @@ from gpulp.evaluation.report import Report
 from gpulp.evaluation.splits import DEFAULT_FRACTION, Split, check_fraction
 from gpulp.graph import Graph
 from gpulp.indices import Index
+from gpulp.indices.base import is_single
 from gpulp.indices.learned import Fitted
 
 DEFAULT_METRICS = ("auc", "ap", "precision@100")
@@ -103,9 +104,7 @@ def _models(indices: Any) -> dict[str, Model]:
     if isinstance(indices, Mapping):
         named = [(str(name), model) for name, model in indices.items()]
     else:
-        listed = (
-            [indices] if isinstance(indices, str) or not isinstance(indices, Iterable) else indices
-        )
+        listed = [indices] if is_single(indices) else indices
         named = [(getattr(model, "__name__", None) or _name(model), model) for model in listed]
     models: dict[str, Model] = {}
     for name, model in named:
