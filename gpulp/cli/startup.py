@@ -1,12 +1,11 @@
 """Numba's start-up, which the user should neither wait for idly nor wonder about."""
 
 import functools
-import importlib
 import os
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from gpulp.cli.messages import say
@@ -14,7 +13,6 @@ from gpulp.config import current_config
 from gpulp.graph import Graph
 from gpulp.io.sources import format_suffix
 
-BLAS_MODULE = "scipy.linalg.cython_blas"
 LARGE_FILE = 1 << 20
 # Reading these imports nothing more. Two threads that import the same package can break it.
 PLAIN_SUFFIXES = (".csv", ".tsv", ".txt", ".edges")
@@ -24,8 +22,6 @@ PLAIN_SUFFIXES = (".csv", ".tsv", ".txt", ".edges")
 def start_numba() -> None:
     """Load Numba, and say so the first time that a kernel is not in its cache."""
     from numba.core import event
-
-    _skip_blas()
 
     class Announcer(event.Listener):
         is_said = False
@@ -59,17 +55,6 @@ def starting_kernels(path: str, may_overlap: bool) -> Iterator[None]:
         started.result()
     finally:
         sys.setswitchinterval(interval)
-
-
-def _skip_blas() -> None:
-    """Numba spends 0.13 s importing `scipy.linalg` to look for BLAS, which no kernel uses."""
-    if BLAS_MODULE not in sys.modules:
-        sys.modules[BLAS_MODULE] = None  # type: ignore[assignment]
-        try:
-            with suppress(ImportError):
-                importlib.import_module("numba.np.arraymath")
-        finally:
-            del sys.modules[BLAS_MODULE]
 
 
 def _load_a_kernel() -> None:

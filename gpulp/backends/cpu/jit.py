@@ -11,6 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 from gpulp.backends import normaliser
@@ -22,7 +23,14 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 
 
 class _Cache(FunctionCache):
-    """What `cache=True` gives, except that a full disk does not fail the call."""
+    """What `cache=True` gives, but quick to load from, and a full disk does not fail the call."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all of its compiler, and SciPy's BLAS, which takes 0.3 s.
+        # Machine code needs only the runtime's symbols, and compiling does those imports itself.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, data: Any) -> None:
         try:
