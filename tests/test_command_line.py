@@ -154,6 +154,25 @@ def test_help_loads_no_numerical_library():
     assert "numpy" not in subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT)
 
 
+def test_commands_run_cached_kernels_without_pandas_or_the_compiler():
+    graph, pairs = EXAMPLE
+    lines = [
+        ["score", graph, pairs, "-i", "aa", "-i", "sfcn:cn:ra", "-i", "ccpa", "-i", "sac:core"],
+        ["explain", graph, "Javert", "Myriel", "-i", "ra"],
+        ["info", graph, "--distances"],
+        *([command, graph, "-i", "ra"] for command in ("top", "recommend", "evaluate")),
+    ]
+    code = (
+        f"import sys; from gpulp.cli.program import run; assert not any(map(run, {lines})); "
+        "print({'pandas', 'numba.np.arraymath'} & set(sys.modules))"
+    )
+    first, cached = (
+        subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT).splitlines()
+        for _ in range(2)
+    )
+    assert cached == [*first[:-1], "set()"]
+
+
 def test_standard_input_and_a_closed_pipe(tmp_path):
     """The graph is large enough for Numba to start beside the reading."""
     (tmp_path / "g.txt").write_text("".join(f"{n} {n + 1}\n" for n in range(100_000)))

@@ -11,6 +11,7 @@ from gpulp.cli.messages import flags_prefixed, say
 
 if TYPE_CHECKING:
     from gpulp.graph import Graph
+    from gpulp.graph.results import Columns
     from gpulp.io.table import FilePairs
 
 # Where a running command keeps the names of the graph's columns, for its files of pairs.
@@ -119,11 +120,10 @@ class Output:
 
         return self.path is not None and writing.has_types(self.path)
 
-    def write(self, table: Any) -> None:
-        """Write an Arrow table or a pandas frame, whose row index is kept if it has a name."""
+    def write(self, columns: "Columns") -> None:
         from gpulp.io import writing
 
-        self.write_parts(iter([writing.as_arrow(table)]))
+        self.write_parts(iter([writing.as_arrow(columns)]))
 
     def write_parts(self, tables: Iterator[Any]) -> None:
         """Write the rows of one or more Arrow tables with the same columns."""

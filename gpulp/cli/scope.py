@@ -10,7 +10,7 @@ from gpulp.cli.options import Command, InputPath, table_options
 
 
 def scope_options(command: Command) -> Command:
-    """Passes `scope`, a function from the graph to the arguments nodes, among and exclude."""
+    """Passes `scope`, a function from the graph to a `Scope`."""
 
     @table_options("exclude")
     @click.option("--exclude", type=InputPath(), metavar="FILE", help="Pairs to leave out.")
@@ -27,14 +27,14 @@ def scope_options(command: Command) -> Command:
         if exclude is None and any(value is not None for value in exclude_settings.values()):
             raise click.UsageError("the options for reading EXCLUDE need --exclude")
 
-        def scope(graph: Any) -> dict[str, Any]:
-            return {
-                "nodes": [typed_label(graph, text) for text in node] or None,
-                "among": [typed_label(graph, text, 1) for text in among] or None,
-                "exclude": load_pairs(exclude, graph, exclude_settings, "exclude")
-                if exclude
-                else None,
-            }
+        def scope(graph: Any) -> Any:
+            from gpulp.scoring.scope import Scope
+
+            return Scope(
+                [typed_label(graph, text) for text in node] or None,
+                [typed_label(graph, text, 1) for text in among] or None,
+                load_pairs(exclude, graph, exclude_settings, "exclude") if exclude else None,
+            )
 
         return command(scope=scope, **others)
 

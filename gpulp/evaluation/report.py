@@ -11,6 +11,9 @@ from gpulp.errors import InputError, check_choice
 from gpulp.evaluation.metrics import Ranking, depth
 from gpulp.evaluation.outcomes import Outcome
 from gpulp.evaluation.ranking import Model
+from gpulp.graph.results import Columns, as_frame
+
+_sample_std = partial(np.nanstd, ddof=1)
 
 
 class Report:
@@ -69,35 +72,55 @@ class Report:
         return pd.DataFrame(self._splits).rename_axis("split")
 
     @property
+    def summary(self) -> str:
+        count, first = len(self._splits), self._splits[0]
+        splits = "1 split" if count == 1 else f"{count} splits, the first"
+        return (
+            f"{splits} with {first['test_links']:,} test links and {first['negatives']:,} negatives"
+        )
+
+    @property
     def table(self) -> Any:
         """Means, with a row for each index, or for each of a list of test fractions and each index.
 
         Splits where a metric is undefined do not count.
         """
-        return self._summary(np.nanmean)
+        return self._frame(np.nanmean)
 
     @property
     def std(self) -> Any:
         """Sample standard deviations over the splits, which are NaN for a single split."""
-        return self._summary(partial(np.nanstd, ddof=1))
+        return self._frame(_sample_std)
 
     @property
     def overall(self) -> Any:
         """As `table`, averaged over the test fractions."""
         return self.table.groupby(level="index", sort=False).mean()
 
-    def _summary(self, statistic: Callable[..., Any]) -> Any:
-        import pandas as pd
+    def _frame(self, statistic: Callable[..., Any]) -> Any:
+        keys = self._keys()
+        return as_frame(keys | self._summary(statistic)).set_index(list(keys))
 
+    def _keys(self) -> Columns:
+        """What each row of a summary is for."""
         fractions, names = list(dict.fromkeys(self.fractions)), list(self.indices)
-        values = np.array([[run[metric] for metric in self.metrics] for run in self._runs])
-        values = values.reshape(len(fractions), -1, len(names), len(self.metrics))
+        shares = (
+            {"test_fraction": np.repeat(np.array(fractions), len(names))} if fractions[0] else {}
+        )
+        return shares | {"index": names * len(fractions)}
+
+    def _summary(self, statistic: Callable[..., Any]) -> Columns:
+        values = np.array([[run[metric] for run in self._runs] for metric in self.metrics])
+        values = values.reshape(len(self.metrics), len(set(self.fractions)), -1, len(self.indices))
         with warnings.catch_warnings(action="ignore"):  # NumPy warns of the NaN that is meant.
-            values = statistic(values, axis=1).reshape(-1, len(self.metrics))
-        rows = pd.Index(names, name="index")
-        if fractions[0]:
-            rows = pd.MultiIndex.from_product([fractions, names], names=["test_fraction", "index"])
-        return pd.DataFrame(values, rows, self.metrics)
+            rows = statistic(values, axis=2).reshape(len(self.metrics), -1)
+        return dict(zip(self.metrics, rows, strict=True))
+
+    def columns(self) -> Columns:
+        """`table` as plain columns, and after several splits `std` too."""
+        spreads = self._summary(_sample_std) if len(self._splits) > 1 else {}
+        spreads = {f"{metric}_std": values for metric, values in spreads.items()}
+        return self._keys() | self._summary(np.nanmean) | spreads
 
     def best(self, metric: str | None = None) -> Model:
         """The index with the highest mean of a metric over all splits, by default the first one."""

@@ -16,12 +16,15 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpulp.backends import CPU
 from gpulp.errors import InputError, closest
 from gpulp.graph import arrow
+from gpulp.graph.columns import as_list, is_text
+from gpulp.graph.results import Columns
 from gpulp.io import guard
 from gpulp.io.sources import display_name
 
@@ -89,14 +92,8 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
             draft.unlink(missing_ok=True)
 
 
-def as_arrow(table: Any) -> Any:
-    """An Arrow table from one, or from a pandas frame. A named row index becomes columns."""
-    if isinstance(table, pa.Table):
-        return table
-    if any(name is not None for name in table.index.names):
-        table = table.reset_index()
-    found = [_arrow_column(table.iloc[:, place]) for place in range(table.shape[1])]
-    return pa.Table.from_arrays(found, list(map(str, table.columns)))
+def as_arrow(columns: Columns) -> Any:
+    return pa.Table.from_arrays(list(map(_arrow_column, columns.values())), list(columns))
 
 
 def write_delimited(tables: Iterator[Any], stream: IO[bytes], separator: str = ",") -> None:
@@ -170,11 +167,18 @@ def _is_not_finite(value: object) -> bool:
     return isinstance(value, float) and not math.isfinite(value)
 
 
-def _arrow_column(series: Any) -> Any:
+def _arrow_column(column: Any) -> Any:
+    if is_text(column):
+        return column
+    if isinstance(column, np.ndarray) and column.dtype.kind in "iuf":
+        return arrow.from_numpy(column)
+    cells = as_list(column)
+    if all(isinstance(cell, str) for cell in cells):
+        return arrow.from_strings(cells)
     try:
-        return pa.array(series, from_pandas=series.dtype.kind != "f")
+        return pa.array(cells)
     except (pa.ArrowException, OverflowError):  # Labels of mixed kinds.
-        return pa.array(series.map(str))
+        return arrow.from_strings(list(map(str, cells)))
 
 
 WRITERS: dict[str, Writer] = {

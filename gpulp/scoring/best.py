@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 
 from gpulp.backends import CPU, Array
-from gpulp.backends.adjacency import arc_keys
 from gpulp.backends.ranking import rounded
-from gpulp.backends.scans import SOURCE, TARGET, Candidates
+from gpulp.backends.scans import Candidates
 from gpulp.cluster import Team, team_of
 from gpulp.errors import InputError, check_integer
 from gpulp.graph import Graph, check_graph
+from gpulp.graph.results import Columns, as_frame, label_column
 from gpulp.indices import Index
 from gpulp.scoring.detached import Detached
-from gpulp.scoring.requests import IndexLike, pair_ids, term_rows
+from gpulp.scoring.requests import IndexLike, term_rows
+from gpulp.scoring.scope import Scope
 from gpulp.scoring.selectors import ClusterSelector
 from gpulp.terms.rows import NAME_FEWER, Selector, TermRows
 
@@ -58,25 +59,8 @@ def top_k(
     0    bob    dee    0.5
     1     cy    ann    0.5
     """
-    import pandas as pd
-
-    check_graph(graph)
-    k, device = check_integer("k", k), graph.labels.device
-    with team_of(client) as team, device.activate():
-        sources, candidates = _scope(graph, nodes, among, exclude, once=True)
-        rows = term_rows(graph, Index.of(index))
-        _check_room(graph, rows, sources, k, per_source=False)
-        # One more than asked for tells whether the cut falls in a tie.
-        wanted = min(k, graph.n_nodes**2) + 1
-        # One shortlist for the whole graph cannot be shared out.
-        team = team if rows.scan.is_exact else None
-        selector = _selector(graph, rows, sources, candidates, team)
-        best = device.within_memory(lambda: rows.best(sources, selector, wanted, str(index)))
-        keys, best = device.download(rounded(best.scores[k - 1 :])), best.take(slice(k))
-        ends = {"source": graph.labels.bare(best.places), "target": graph.labels.bare(best.targets)}
-        frame = pd.DataFrame(ends | {"score": device.download(best.scores)}, copy=False)
-    frame.attrs = {"index": str(index), "cut_in_tie": len(keys) == 2 and bool(keys[0] == keys[1])}
-    return frame
+    columns, cut_in_tie = best_links(graph, index, k, Scope(nodes, among, exclude), client)
+    return as_frame(columns, index=str(index), cut_in_tie=cut_in_tie)
 
 
 def recommend(
@@ -117,10 +101,41 @@ def recommend(
        source  target  score  rank
     0       0       2    1.0     1
     """
+    columns = best_neighbours(graph, index, k, Scope(nodes, among, exclude), client)
+    return as_frame(columns, index=str(index))
+
+
+def best_links(
+    graph: Graph, index: IndexLike, k: int, scope: Scope, client: Any
+) -> tuple[Columns, bool]:
+    """The columns of `top_k`, and whether the cut falls in a tie."""
+    check_graph(graph)
+    k, device = check_integer("k", k), graph.labels.device
+    with team_of(client) as team, device.activate():
+        sources, candidates = scope.resolved(graph, once=True)
+        rows = term_rows(graph, Index.of(index))
+        _check_room(graph, rows, sources, k, per_source=False)
+        # One more than asked for tells whether the cut falls in a tie.
+        wanted = min(k, graph.n_nodes**2) + 1
+        # One shortlist for the whole graph cannot be shared out.
+        team = team if rows.scan.is_exact else None
+        selector = _selector(graph, rows, sources, candidates, team)
+        best = device.within_memory(lambda: rows.best(sources, selector, wanted, str(index)))
+        keys, best = device.download(rounded(best.scores[k - 1 :])), best.take(slice(k))
+        columns = {
+            "source": label_column(graph.labels, best.places),
+            "target": label_column(graph.labels, best.targets),
+            "score": device.download(best.scores),
+        }
+    return columns, len(keys) == 2 and bool(keys[0] == keys[1])
+
+
+def best_neighbours(graph: Graph, index: IndexLike, k: int, scope: Scope, client: Any) -> Columns:
+    """The columns of `recommend`."""
     check_graph(graph)
     k, device = min(check_integer("k", k), max(1, graph.n_nodes)), graph.labels.device
     with team_of(client) as team, device.activate():
-        sources, candidates = _scope(graph, nodes, among, exclude, once=False)
+        sources, candidates = scope.resolved(graph, once=False)
         rows = term_rows(graph, Index.of(index))
         rows.check_affordable(len(sources), str(index), NAME_FEWER)
         _check_room(graph, rows, sources, k, per_source=True)
@@ -128,9 +143,7 @@ def recommend(
         parts = device.within_memory(
             lambda: selector.best_of_each([sources[part] for part in selector.parts(sources)], k)
         )
-        frame = _recommendations(graph, sources, parts)
-    frame.attrs = {"index": str(index)}
-    return frame
+        return _joined(graph, sources, parts)
 
 
 def _selector(
@@ -142,10 +155,8 @@ def _selector(
     return ClusterSelector(rows.scan, candidates, team, graph, index)
 
 
-def _recommendations(graph: Graph, sources: Array, parts: list[tuple[Array, ...]]) -> Any:
-    """Join the parts into a frame. On a sparse graph this is half the work, so it is shared out."""
-    import pandas as pd
-
+def _joined(graph: Graph, sources: Array, parts: list[tuple[Array, ...]]) -> Columns:
+    """On a sparse graph this is half the work, so it is shared out, the slowest columns first."""
     xp, device = graph.xp, graph.labels.device
 
     def joined(place: int, dtype: type) -> Array:
@@ -153,9 +164,9 @@ def _recommendations(graph: Graph, sources: Array, parts: list[tuple[Array, ...]
 
     counts = device.download(joined(0, np.int64))
     columns = {
-        "target": lambda: graph.labels.bare(joined(1, np.int32)),
+        "target": lambda: label_column(graph.labels, joined(1, np.int32)),
+        "source": lambda: label_column(graph.labels, sources, counts),
         "rank": lambda: _ranks(counts[counts > 0]),
-        "source": lambda: graph.labels.bare(sources).repeat(counts),
         "score": lambda: device.download(joined(2, np.float64)),
     }
     made = (
@@ -164,9 +175,7 @@ def _recommendations(graph: Graph, sources: Array, parts: list[tuple[Array, ...]
         else [make() for make in columns.values()]
     )
     by_name = dict(zip(columns, made, strict=True))
-    return pd.DataFrame(
-        {name: by_name[name] for name in ("source", "target", "score", "rank")}, copy=False
-    )
+    return {name: by_name[name] for name in ("source", "target", "score", "rank")}
 
 
 def _ranks(counts: np.ndarray) -> np.ndarray:
@@ -174,30 +183,6 @@ def _ranks(counts: np.ndarray) -> np.ndarray:
     steps = np.ones(counts.sum(), np.int64)
     steps[counts[:-1].cumsum()] = 1 - counts[:-1]
     return steps.cumsum(out=steps)
-
-
-def _scope(
-    graph: Graph, nodes: Any, among: Any, exclude: Any, once: bool
-) -> tuple[Array, Candidates]:
-    """The ids of the distinct sources, in the user's order, and which pairs count."""
-    xp, device = graph.xp, graph.labels.device
-    excluded, roles, is_unordered = graph.backend.candidates
-    once, sources = once and is_unordered, graph.labels.ids
-    if nodes is None and len(roles):
-        sources = sources[roles[sources] == SOURCE]
-    if nodes is not None:
-        sources = graph.node_ids(nodes, "nodes", 0)
-        order = xp.argsort(sources, kind="stable")
-        sources = sources[xp.sort(order[device.run_starts(sources[order])])]
-    if among is not None or (once and nodes is not None):
-        roles = xp.zeros(graph.n_nodes, np.uint8)
-        roles[slice(None) if among is None else graph.node_ids(among, "among", 1)] = TARGET
-        roles[sources] |= np.uint8(SOURCE)
-    if exclude is not None:
-        u, v = pair_ids(graph, exclude, "exclude")
-        ways = [(u, v), (v, u)] if is_unordered else [(u, v)]
-        excluded = xp.sort(xp.concatenate([arc_keys(*way) for way in ways]))
-    return sources, Candidates(excluded, roles, once)
 
 
 def _check_room(graph: Graph, rows: TermRows, sources: Array, k: int, per_source: bool) -> None:

@@ -10,6 +10,7 @@ from gpulp.backends.ranking import rounded
 from gpulp.backends.routes import Route
 from gpulp.errors import InputError
 from gpulp.graph import Graph, check_graph
+from gpulp.graph.results import Columns, as_frame, label_column
 from gpulp.indices import Index
 from gpulp.scoring.requests import IndexLike, term_rows
 
@@ -34,8 +35,11 @@ def explain(graph: Graph, u: Hashable, v: Hashable, index: IndexLike) -> Any:
     0  bob  future_1           0.5
     1   cy  future_2           0.5
     """
-    import pandas as pd
+    return as_frame(breakdown(graph, u, v, index))
 
+
+def breakdown(graph: Graph, u: Hashable, v: Hashable, index: IndexLike) -> Columns:
+    """The columns of `explain`."""
     check_graph(graph)
     chosen, device, backend = Index.of(index), graph.labels.device, graph.backend
     with device.activate():
@@ -58,12 +62,16 @@ def explain(graph: Graph, u: Hashable, v: Hashable, index: IndexLike) -> Any:
         nodes = nodes[graph.xp.argsort(-rounded(shares[nodes]), kind="stable")]
         roles = device.contains(near_u, nodes) + 2 * device.contains(near_v, nodes)
         table = {
-            "node": graph.labels.of(nodes),
+            "node": graph.labels.of(nodes)
+            if graph.is_bipartite
+            else label_column(graph.labels, nodes),
             "role": ROLES[device.download(roles).astype(int)],
             "contribution": device.download(shares[nodes]),
         }
         positions = graph.labels.positions[nodes]
         for name, values in chosen.details(graph).items():
             is_number = isinstance(values, int | float)
-            table[name] = values if is_number else device.download(values[positions])
-    return pd.DataFrame(table)
+            table[name] = (
+                np.full(len(nodes), values) if is_number else device.download(values[positions])
+            )
+    return table

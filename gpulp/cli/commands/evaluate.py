@@ -100,12 +100,9 @@ def command(
         data = Split(data, links, options.pop("negatives"), seed=options.pop("seed"))
         say(data.summary)
     report = evaluate(data, indices, metrics or DEFAULT_METRICS, **options)
-    table, sizes = report.table, report.splits
     if test is None:
-        links, others = sizes.loc[0, ["test_links", "negatives"]]
-        splits = "1 split" if len(sizes) == 1 else f"{len(sizes)} splits, the first"
-        say(f"{splits} with {links:,} test links and {others:,} negatives")
-    output.write(table.join(report.std, rsuffix="_std") if len(sizes) > 1 else table)
+        say(report.summary)
+    output.write(report.columns())
     if plot:
         save_picture(report.plot(plot_kind), plot)
 

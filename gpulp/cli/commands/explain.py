@@ -30,23 +30,19 @@ def command(
       gpulp explain friends.csv ann bob -i sfcn:cn:ra --plot pair.png
       gpulp explain -i aa -- signed-ids.csv -1 3
     """
+    from gpulp.graph.results import as_frame
     from gpulp.plots import explanations
-    from gpulp.scoring import explain
+    from gpulp.scoring.explanation import breakdown
 
     graph = graph_file.load()
-    table = explain(graph, typed_label(graph, u), typed_label(graph, v, 1), index)
+    table = breakdown(graph, typed_label(graph, u), typed_label(graph, v, 1), index)
     say(f"{index} of {u} and {v}: {table['contribution'].sum():.10g}")
     if plot:
-        save_picture(explanations.draw(table, u, v, index), plot)
+        save_picture(explanations.draw(as_frame(table), u, v, index), plot)
     output.write(_with_sides(table) if graph.is_bipartite else table)
 
 
-def _with_sides(table: Any) -> Any:
-    """A column for each part of the nodes' keys. One column cannot hold both integers and text."""
+def _with_sides(table: dict[str, Any]) -> dict[str, Any]:
+    """A column for each part of the nodes' keys."""
     keys = table.pop("node").tolist()
-    labels = [label for _, label in keys]
-    if any(isinstance(label, str) for label in labels):
-        labels = list(map(str, labels))
-    table.insert(0, "node", labels)
-    table.insert(0, "side", [side for side, _ in keys])
-    return table
+    return {"side": [side for side, _ in keys], "node": [label for _, label in keys], **table}

@@ -17,10 +17,7 @@ def command(output: Output) -> None:
     sfcn:C1:C2:alpha=9:beta=1 can be written as sfcn:cn:ra or as sfcn:aa:jaccard:alpha=3.
     The column not_for names the kinds of graph on which each is refused.
     """
-    import pyarrow as pa
-
     from gpulp.centralities import Centrality
-    from gpulp.graph import arrow
     from gpulp.indices import Index
     from gpulp.specs import usage
 
@@ -35,5 +32,4 @@ def command(output: Output) -> None:
         for family in (Index, Centrality)
         for member in dict.fromkeys(family.registry.values())
     ]
-    columns = [arrow.from_strings([row[name] for row in rows]) for name in rows[0]]
-    output.write(pa.Table.from_arrays(columns, list(rows[0])))
+    output.write({name: [row[name] for row in rows] for name in rows[0]})

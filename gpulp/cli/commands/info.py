@@ -27,8 +27,6 @@ def command(graph_file: InputFile, distances: bool, output: Output) -> None:
       gpulp info friends.csv
       gpulp info network.graphml --distances -o table.xlsx
     """
-    import pyarrow as pa
-
     from gpulp.cli import statistics
     from gpulp.graph import arrow
 
@@ -40,5 +38,4 @@ def command(graph_file: InputFile, distances: bool, output: Output) -> None:
         figures |= statistics.distances(plain) if distances else {}
     if graph.is_weighted or graph.is_directed:
         say("from clustering on, the figures leave out weights and direction")
-    columns = [arrow.from_strings(list(figures)), arrow.from_floats(list(figures.values()))]
-    output.write(pa.Table.from_arrays(columns, ["statistic", "value"]))
+    output.write({"statistic": list(figures), "value": arrow.from_floats(list(figures.values()))})

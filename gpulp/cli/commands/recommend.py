@@ -27,7 +27,7 @@ def command(
       gpulp recommend friends.csv -i aa --node ann
       gpulp recommend friends.csv -i ra -k 5 -o suggestions.parquet
     """
-    from gpulp.scoring import recommend
+    from gpulp.scoring.best import best_neighbours
 
     graph = graph_file.load()
-    output.write(recommend(graph, index, k, **scope(graph), client=client))
+    output.write(best_neighbours(graph, index, k, scope(graph), client))

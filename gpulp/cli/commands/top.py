@@ -28,11 +28,11 @@ def command(
       gpulp top proteins.tsv -i l3 -k 20
       gpulp top friends.csv -i ra -k 1000 --exclude declined.csv -o top.csv
     """
-    from gpulp.scoring import top_k
+    from gpulp.scoring.best import best_links
 
     graph = graph_file.load()
-    table = top_k(graph, index, k, **scope(graph), client=client)
-    if table.attrs["cut_in_tie"]:
-        last = table["score"].iloc[-1]
+    table, cut_in_tie = best_links(graph, index, k, scope(graph), client)
+    if cut_in_tie:
+        last = table["score"][-1]
         say(f"the cut falls inside a tie: more pairs score {last:.6g}; raise -k to see them")
     output.write(table)

@@ -1,0 +1,40 @@
+"""Which pairs `top_k` and `recommend` consider."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpulp.backends import Array
+from gpulp.backends.adjacency import arc_keys
+from gpulp.backends.scans import SOURCE, TARGET, Candidates
+from gpulp.graph import Graph
+from gpulp.scoring.requests import pair_ids
+
+
+class Scope(NamedTuple):
+    """The user's arguments of these names."""
+
+    nodes: Any = None
+    among: Any = None
+    exclude: Any = None
+
+    def resolved(self, graph: Graph, once: bool) -> tuple[Array, Candidates]:
+        """The ids of the distinct sources, in the user's order, and which pairs count."""
+        (nodes, among, exclude), xp, device = self, graph.xp, graph.labels.device
+        excluded, roles, is_unordered = graph.backend.candidates
+        once, sources = once and is_unordered, graph.labels.ids
+        if nodes is None and len(roles):
+            sources = sources[roles[sources] == SOURCE]
+        if nodes is not None:
+            sources = graph.node_ids(nodes, "nodes", 0)
+            order = xp.argsort(sources, kind="stable")
+            sources = sources[xp.sort(order[device.run_starts(sources[order])])]
+        if among is not None or (once and nodes is not None):
+            roles = xp.zeros(graph.n_nodes, np.uint8)
+            roles[slice(None) if among is None else graph.node_ids(among, "among", 1)] = TARGET
+            roles[sources] |= np.uint8(SOURCE)
+        if exclude is not None:
+            u, v = pair_ids(graph, exclude, "exclude")
+            ways = [(u, v), (v, u)] if is_unordered else [(u, v)]
+            excluded = xp.sort(xp.concatenate([arc_keys(*way) for way in ways]))
+        return sources, Candidates(excluded, roles, once)
