@@ -1,5 +1,6 @@
 """The `gpulp` program: finds its commands, and turns failures into messages and exit statuses."""
 
+import atexit
 import gc
 import importlib
 import os
@@ -8,6 +9,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import click
@@ -80,11 +82,18 @@ def main() -> NoReturn:
     # Imports make nearly all the objects, and they stay. Searching them for garbage, and freeing
     # them at the end, would take a fifth of a small job.
     gc.set_threshold(1_000_000)
-    status = run(sys.argv[1:])
+    status: list[int] = []
+    atexit.register(lambda: status and _leave(*status))  # The first to register is the last to run.
+    status.append(run(sys.argv[1:]))
     if abandoned:  # Python would wait for them.
-        os._exit(status)
-    gc.freeze()
-    sys.exit(status)
+        os._exit(*status)
+    sys.exit(*status)
+
+
+def _leave(status: int) -> NoReturn:
+    with suppress(OSError):  # Only a command that failed leaves anything to flush.
+        sys.stdout.flush()
+    os._exit(status)
 
 
 def _refuse(message: str, status: int = 2) -> int:

@@ -11,7 +11,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 from gpulp.backends import normaliser
@@ -26,9 +25,8 @@ class _Cache(FunctionCache):
     """What `cache=True` gives, but quick to load from, and a full disk does not fail the call."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba would first import all of its compiler, and SciPy's BLAS, which takes 0.3 s.
-        # Machine code needs only the runtime's symbols, and compiling does those imports itself.
-        rtsys.initialize(context)
+        # Numba would first start its runtime, which kernels do without, and import its compiler and
+        # SciPy's BLAS. That takes 0.3 s, and is done anyway before anything is compiled.
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
 
