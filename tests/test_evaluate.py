@@ -221,7 +221,7 @@ def test_a_grid_prepares_its_future_term_once(reference, negatives, monkeypatch)
     made, prepared = gpulp.split(build(reference), negatives=negatives), []
     grid = gpulp.grid("sfcn:cn:ra", alpha=[0, 9], beta=[0.5, 2])
     expected = [gpulp.evaluate(made, index).table.iloc[0] for index in grid]
-    for name in ("at_pairs", "later_columns"):
+    for name in ("at_pairs", "later_columns", "near_rows"):
         method = getattr(gpulp.Future, name)
         monkeypatch.setattr(
             gpulp.Future, name, lambda *args, method=method: prepared.append(1) or method(*args)

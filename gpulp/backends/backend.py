@@ -22,7 +22,14 @@ from gpulp.backends.tallies import slot_counts
 
 # Maps contiguous int32 arrays of valid ids (u, v) to float64 values, a row per pair.
 PairFunction = Callable[[Array, Array], Array]
+# Maps (sources, candidates, room, floor) to the candidates within a term's reach, of which there
+# are at most `room`. It leaves out the scores up to `floor`, and so none if that is NaN.
+NearRows = Callable[[Array, Candidates, int, float], Entries]
 
+# What is left of a sum, as a share of the part taken out of it, when the two were equal.
+ROUNDING_NOISE = 1e-13
+# Below this share of that part, too few digits are left, and the sum is made again without it.
+CANCELLED = 1e-4
 # Peak scratch for one scalar product or copied entry, over all the steps of an expression.
 BYTES_PER_PRODUCT = 96
 
@@ -159,6 +166,14 @@ class Backend(Structure):
         kept = candidates.allow(self.device, u, nodes) & ~self.linked(u, nodes)
         return places[kept], nodes[kept]
 
+    def near_walks(self, weight: Array | None, coefficients: tuple[float, ...]) -> NearRows | None:
+        """The rows of a `Walk`, if the device has a faster way than `within` and then pairs."""
+        return None
+
+    def near_futures(self, similarity: Similarity, direct: Array | None) -> NearRows | None:
+        """The same for `futures` plus A·diag(direct)·A, where S is a scaled A·W·A."""
+        return None
+
     def best_per_source(self, entries: Entries, k: int) -> Entries:
         return best_per_source(self.xp, entries, k)
 
@@ -179,6 +194,34 @@ class Backend(Structure):
             rows = route.rows(sources[part])
             block[rows.indices, part.start + self.entry_rows(rows.indptr)] = rows.data
         return block
+
+    def add_neighbours(self, block: Array, sources: Array, weight: Array | None = None) -> None:
+        """Add the sources' rows of A, or of A·W, to their columns."""
+        places, nodes, values = self.row_entries(sources)
+        block[nodes, places] += values if weight is None else values * weight[nodes]
+
+    def clear_neighbours(self, block: Array, sources: Array, first: int, later: bool) -> None:
+        """Put 0 at each source and its neighbours, and if only `later` ids count, before it.
+
+        The block starts at node `first`, and no source comes before that.
+        """
+        xp, (places, nodes) = self.xp, self.neighbours(sources)
+        block[xp.where(nodes < first, sources[places], nodes) - first, places] = 0.0
+        block[sources - first, xp.arange(len(sources))] = 0.0
+        if later:
+            block[xp.arange(first, self.n_nodes)[:, None] < sources] = 0.0
+
+    def scale_rows(self, block: Array, weight: Array, plus: Array | None = None) -> None:
+        """block = W·block + plus."""
+        block *= weight[:, None]
+        if plus is not None:
+            block += plus
+
+    def take_out(self, product: Array, block: Array, diagonal: Array) -> None:
+        """product -= diagonal·block, leaving exactly 0 where the two are equal."""
+        part = block * diagonal[:, None]
+        product -= part
+        product *= abs(product) > abs(part) * ROUNDING_NOISE
 
     def product_limit(self) -> int:
         """The most scalar products that one batch of a sparse expression may take."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpulp.backends import Array, Backend, PairFunction
+from gpulp.backends.backend import NearRows
 from gpulp.backends.normaliser import ratio
 from gpulp.backends.scans import Scan
 from gpulp.errors import InputError, check_number, shown
@@ -16,6 +17,8 @@ from gpulp.graph import Graph
 # Maps int32 source ids to a dense float64 array with a row for each. Rows are columns in memory
 # where possible, as a sparse-times-dense product leaves them.
 RowFunction = Callable[[Array], Array]
+# Maps sources and a node to a contiguous column for each source, from that node on.
+ColumnFunction = Callable[[Array, int], Array]
 
 
 class Term:
@@ -45,10 +48,17 @@ class Term:
 
         return values
 
-    def later_columns(self, backend: Backend) -> Callable[[Array, int], Array]:
-        """As `rows`, but a contiguous column for each source, and only from a given node on."""
-        rows = self.rows(backend)
-        return lambda sources, first: rows(sources).T[first:].copy()
+    def later_columns(self, backend: Backend) -> ColumnFunction:
+        """As `rows`, but as columns, and only from a given node on."""
+        rows, contiguous = self.rows(backend), backend.xp.ascontiguousarray
+        # A view would keep the earlier nodes' memory.
+        return lambda sources, first: (
+            rows(sources).T[first:].copy() if first else contiguous(rows(sources).T)
+        )
+
+    def near_rows(self, backend: Backend) -> NearRows | None:
+        """Prepare to list and score the nodes within `reach` in one go, if there is such a way."""
+        return None
 
     def stored_bytes(self, backend: Backend) -> int:
         """What `rows` may hold beyond a few node arrays."""
@@ -84,7 +94,10 @@ class Term:
         return 96
 
     def bounds(self, backend: Backend) -> tuple[Array, Array]:
-        """For each node, values that the non-edges in its row do not go below and above."""
+        """For each node, values that the non-edges in its row do not go below and above.
+
+        Both may have two rows, of which the second holds only for the targets of higher id.
+        """
         above = backend.xp.full(backend.n_nodes, np.inf)
         return -above, above
 
@@ -233,6 +246,22 @@ def product_bounds(
     with np.errstate(all="ignore"):
         corners = xp.stack([xp.where((a == 0) | (b == 0), 0.0, a * b) for a in left for b in right])
     return corners.min(axis=0), corners.max(axis=0)
+
+
+def peak_bounds(backend: Backend, peaks: Array, spread: Callable[[Array], Array]) -> Array:
+    """The two rows of a bound that `spread` makes from the largest entry in each row of a matrix.
+
+    Without direction, no entry exceeds its target's peak either. That matters beside hubs, whose
+    largest entries are with each other.
+    """
+    ceilings, first = backend.xp.stack([spread(peaks)] * 2), 1
+    cap = 0.0 if backend.is_directed or not len(peaks) else float(peaks.max())
+    while cap and first < len(peaks):
+        if (lower := float(peaks[first:].max())) < cap / 2:
+            cap = lower
+            ceilings[1, first - 1 :] = spread(backend.xp.minimum(peaks, cap))[first - 1 :]
+        first *= 4
+    return ceilings
 
 
 def node_array(graph: Graph, values: Any, what: str, min_degree: int) -> Array:

@@ -8,23 +8,18 @@ from typing import Any
 import numpy as np
 
 from gpulp.backends import Array, Backend, PairFunction
+from gpulp.backends.backend import CANCELLED, NearRows
 from gpulp.backends.normaliser import PLAIN
 from gpulp.backends.routes import Route
 from gpulp.errors import InputError
 from gpulp.graph import Graph
 from gpulp.terms import blocks
-from gpulp.terms.base import RowFunction, Term
+from gpulp.terms.base import Arithmetic, ColumnFunction, Constant, RowFunction, Term, peak_bounds
 from gpulp.terms.overlap import Overlap
 from gpulp.terms.walk import Walk
 
-# What is left of a sum, as a share of the part taken out of it, when the two were equal.
-ROUNDING_NOISE = 1e-13
-# Below this share of that part, too few digits are left, and the pair is scored by itself.
-CANCELLED = 1e-4
 BYTES_PER_STORED_ENTRY = 12
 
-# Maps an array to a dense block, from a given row on.
-Multiplier = Callable[[Array, int], Array]
 # From columns of Sᵀ and of Mᵀ, which it may overwrite, Aᵀ times the first plus Sᵀ times the second.
 # It also gives the size of what was subtracted on the way, if that matters.
 Product = Callable[[Array, Array, int], tuple[Array, Array | None]]
@@ -35,6 +30,11 @@ class Future(Term):
     """A·S + S·A + S·S, where S is the matrix of `similarity` with a zero diagonal."""
 
     similarity: Any  # an Overlap, or a Walk of at most three steps
+
+    @property
+    def _direct(self) -> Array | None:
+        """The weights of an overlap that is part of the term."""
+        return None
 
     @staticmethod
     def accepts(similarity: Term) -> bool:
@@ -55,7 +55,7 @@ class Future(Term):
         columns = self.later_columns(backend)
         return lambda sources: columns(sources, 0).T
 
-    def later_columns(self, backend: Backend) -> Multiplier:
+    def later_columns(self, backend: Backend) -> ColumnFunction:
         xp, similar_rows, products = (
             backend.xp,
             self.similarity.rows(backend),
@@ -70,8 +70,9 @@ class Future(Term):
             similar = similar_rows(sources).T
             similar[sources, xp.arange(len(sources))] = 0.0
             both = similar.copy()
-            places, nodes, weights = backend.row_entries(sources)
-            both[nodes, places] += weights
+            backend.add_neighbours(both, sources)
+            if self._direct is not None:
+                backend.add_neighbours(similar, sources, self._direct)
             total, taken_out = products(similar, both, first)
             if taken_out is not None:
                 targets, places = xp.nonzero(abs(total) < CANCELLED * taken_out)
@@ -80,6 +81,12 @@ class Future(Term):
             return total
 
         return values
+
+    def near_rows(self, backend: Backend) -> NearRows | None:
+        similarity = self.similarity
+        if isinstance(similarity, Overlap) and _is_chain(similarity) and similarity.via == "paths":
+            return backend.near_futures(similarity.similarity, self._direct)
+        return None
 
     def stored_bytes(self, backend: Backend) -> int:
         """The size of S where it is no chain of products and fits the budget, and else 0."""
@@ -108,16 +115,21 @@ class Future(Term):
 
     def bounds(self, backend: Backend) -> tuple[Array, Array]:
         # A sum over y of left[u, y]·right[y, v] takes the largest entry in y's row as a bound.
-        similarity, largest = self.similarity, self.similarity.peaks(backend)
-        total = backend.times(largest) + _at_least_times(backend, similarity, largest)
+        similarity = self.similarity
+        at_least_times = _at_least_times(backend, similarity)
+        total = peak_bounds(
+            backend,
+            similarity.peaks(backend),
+            lambda peaks: backend.times(peaks) + at_least_times(peaks),
+        )
         if isinstance(similarity, Overlap) and similarity.via == "paths" and not similarity.minima:
             # S·A is A·W·(A·A), and reaches the diagonal of A·A only at an edge.
             route = Route(backend, similarity.similarity)
-            total += (
-                backend.times(abs(route.weight) * Overlap().peaks(backend)) / route.least_divisors()
-            )
+            sizes, counts = abs(route.weight), Overlap().peaks(backend)
+            walks = peak_bounds(backend, counts, lambda peaks: backend.times(sizes * peaks))
+            total += walks / route.least_divisors()
         else:
-            total += _at_least_times(backend, similarity, backend.row_peaks)
+            total += at_least_times(backend.row_peaks)
         return -total if self.similarity.is_signed else 0 * total, total
 
     def contributions(self, backend: Backend, u: int, v: int) -> Array:
@@ -140,15 +152,46 @@ class Future(Term):
         return _stored(route) if self.stored_bytes(backend) else None
 
 
+@dataclass(frozen=True, eq=False)
+class _WithOverlap(Future):
+    """A bound `Future` plus A·diag(weight)·A, which costs no step of its own in a row."""
+
+    weight: Array
+
+    @property
+    def _direct(self) -> Array:
+        return self.weight
+
+    def at_pairs(self, backend: Backend) -> PairFunction:
+        future, overlap = (
+            term.at_pairs(backend) for term in (Future(self.similarity), Overlap(self.weight))
+        )
+        return lambda u, v: future(u, v) + overlap(u, v)
+
+
+def merged(backend: Backend, term: Term) -> Term:
+    """A bound term for rows that are not shared: SFCN becomes one leaf where its C1 is plain."""
+    match term:
+        case Arithmetic(
+            Arithmetic(Constant(alpha), "*", Overlap(weight, by, "paths", False)),
+            "+",
+            Arithmetic(Constant(beta), "*", Future(similarity)),
+        ) if by == PLAIN and abs(alpha) < 1e50 * abs(beta):
+            whole = _WithOverlap(similarity, alpha / beta * backend.weight_or_ones(weight))
+            return whole if beta == 1 else beta * whole
+    return term
+
+
 def _is_chain(overlap: Overlap) -> bool:
     return overlap.normaliser.factors and not overlap.minima
 
 
 def _walk_chain(backend: Backend, walk: Walk) -> Product:
-    diagonal = walk.diagonal(backend)[:, None]
+    diagonal = walk.diagonal(backend)
 
     def times(similar: Array, block: Array, first: int) -> tuple[Array, None]:
-        product = _less(walk.apply(backend, block, first), block[first:], diagonal[first:])
+        product = walk.apply(backend, block, first)
+        backend.take_out(product, block[first:], diagonal[first:])
         product += backend.times(similar, first)
         return product, None
 
@@ -156,42 +199,25 @@ def _walk_chain(backend: Backend, walk: Walk) -> Product:
 
 
 def _overlap_chain(route: Route[Backend]) -> Product:
-    diagonal, weight = route.diagonal()[:, None], route.similarity.weight
-    is_scaled = route.normaliser != PLAIN
-    source_scale, target_scale = (scale[:, None] for scale in route.factors())
-
-    shares_last_step = not is_scaled and route.first is route.graph
+    graph, diagonal, is_scaled = route.graph, route.diagonal(), route.normaliser != PLAIN
+    source_scale, target_scale = route.factors()
+    shares_last_step = not is_scaled and route.first is graph
 
     def times(similar: Array, block: Array, first: int) -> tuple[Array, Array | None]:
         if is_scaled:
-            block *= target_scale
+            graph.scale_rows(block, target_scale)
         inner = route.second.times(block)
-        if weight is not None:
-            inner *= weight[:, None]
-        if shares_last_step:
-            inner += similar
+        graph.scale_rows(inner, route.weight, similar if shares_last_step else None)
         product, block = route.first.times(inner, first), block[first:]
-        # One heavy edge at the target can dwarf all that is left.
-        taken_out = None
-        if route.graph.is_weighted:
-            taken_out = abs(block * (diagonal * source_scale)[first:])
-        product = _less(product, block, diagonal[first:])
-        if is_scaled:
-            product *= source_scale[first:]
+        graph.take_out(product, block, diagonal[first:])
         if not shares_last_step:
-            product += route.graph.times(similar, first)
-        return product, taken_out
+            graph.scale_rows(product, source_scale[first:], graph.times(similar, first))
+        # One heavy edge at the target can dwarf all that is left.
+        if graph.is_weighted:
+            return product, abs(block * (diagonal * source_scale)[first:, None])
+        return product, None
 
     return times
-
-
-def _less(product: Array, block: Array, diagonal: Array) -> Array:
-    """product - diagonal·block, and exactly 0 where the two are equal. Overwrites both."""
-    block *= diagonal
-    product -= block
-    block *= ROUNDING_NOISE
-    product *= abs(product) > abs(block)
-    return product
 
 
 def _stored(route: Route[Backend]) -> Product:
@@ -211,12 +237,13 @@ def _stored(route: Route[Backend]) -> Product:
     return times
 
 
-def _at_least_times(backend: Backend, similarity: Overlap | Walk, values: Array) -> Array:
-    """What |S| times some values that are not negative does not exceed."""
+def _at_least_times(backend: Backend, similarity: Overlap | Walk) -> Callable[[Array], Array]:
+    """From values that are not negative, what |S| times them does not exceed."""
     weight = abs(backend.weight_or_ones(similarity.weight))
     if isinstance(similarity, Walk):
         walk = Walk(tuple(map(abs, similarity.coefficients)), weight)
-        return walk.apply(backend, values[:, None])[:, 0]
+        return lambda values: walk.apply(backend, values[:, None])[:, 0]
     route = Route(backend, similarity.similarity)
     second = route.second.unweighted if route.minima else route.second
-    return route.first.times(weight * second.times(values)) / route.least_divisors()
+    divisors = route.least_divisors()
+    return lambda values: route.first.times(weight * second.times(values)) / divisors

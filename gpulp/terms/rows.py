@@ -52,9 +52,13 @@ class TermRows:
         held = [64 * backend.n_nodes + leaf.stored_bytes(backend) for leaf in term.leaves()]
         self.nbytes = 64 * backend.n_nodes + sum(held)
 
-    @cached_property
+    @property
     def ceilings(self) -> Array:
         """For each source, a rounded score that none in its row exceeds."""
+        return self._ceilings[0]
+
+    @cached_property
+    def _ceilings(self) -> Array:
         if isinstance(self.scan, TermScan):
             return self.scan.ceilings
         return ceilings_of(self._backend, self.term)
@@ -83,22 +87,23 @@ class TermRows:
             self.check_affordable(len(sources), name, NAME_FEWER)
             found = selector.best([sources[part] for part in selector.parts(sources)], Cut(k))
             return best_overall(xp, Entries.join(xp, found), k)
-        sources = xp.sort(sources)
-        sources = sources[xp.argsort(-self.ceilings[sources], kind="stable")]
+        only_later = selector.candidates.once and not len(selector.candidates.roles)
+        sources, ceilings = xp.sort(sources), self._ceilings[int(only_later)]
+        sources = sources[xp.argsort(-ceilings[sources], kind="stable")]
         cut, best, parts = Cut(k), Entries.join(xp, []), selector.parts(sources)
 
         def hopeful(part: slice) -> Array:
-            return sources[part][cut.admits(self.ceilings[sources[part]], sources[part])]
+            return sources[part][cut.admits(ceilings[sources[part]], sources[part])]
 
         # Where the ceilings tell nothing, as for Jaccard, the cheapest sources go first to set a
         # floor.
-        is_flat = bool(self.ceilings[sources[0]] == self.ceilings[sources[-1]])
+        is_flat = bool(ceilings[sources[0]] == ceilings[sources[-1]])
         early, parts = (parts[-2:], parts[:-2]) if is_flat else ([], parts)
         rounds = [
             early,
             *(parts[turn] for turn in device.blocks(len(parts), selector.round_size())),
         ]
-        unbounded = bool(self.ceilings[sources[-1]] == np.inf)
+        unbounded = bool(ceilings[sources[-1]] == np.inf)
         done, judged = 0, False
         with Progress("ranking", len(sources)) as progress:
             for tasks in filter(None, rounds):

@@ -1,20 +1,21 @@
 """The rows of any term, for top-k and for metrics over all non-edges.
 
-A source with few nodes within the term's reach has those listed and scored as pairs. Any other gets
-a dense row. A term that is one overlap goes to its backend's own scan instead.
+A source with few nodes within the term's reach has those listed and scored. Any other gets a dense
+row. A term that is one overlap goes to its backend's own scan instead.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from gpulp.backends import Array, Backend
-from gpulp.backends.adjacency import ranges
 from gpulp.backends.ranking import Cut, Entries, block_entries, rounded
 from gpulp.backends.scans import SOURCE_COST, Candidates, Scan
 from gpulp.terms import blocks
-from gpulp.terms.base import RowFunction, Term
+from gpulp.terms.base import Arithmetic, ColumnFunction, Term
+from gpulp.terms.future import merged
 from gpulp.terms.plan import Plan, checked_finite
 
 # In steps, each the cost of one entry of a dense row: a pass over this many edges is one step, and
@@ -26,13 +27,22 @@ STEPS_PER_PAIR = 8
 VISITS_PER_STEP = 3
 # A term that reaches further than SFCN can is non-zero almost everywhere on most graphs.
 NEAR_REACH = 6
+# Rounding moves a score by less than this share.
+ROUNDING = 1e-9
+
+# Maps (sources, candidates, floor) to the places and targets of the candidates within reach, and
+# each leaf's values there. It may leave out values up to `floor`, which must be NaN for two leaves.
+NearValues = Callable[[Array, Candidates, float], tuple[Array, Array, dict[Term, Array]]]
 
 
 def ceilings_of(backend: Backend, term: Term) -> Array:
+    """Rounded scores that none exceeds: in each source's row, and at its targets of higher id."""
+    xp = backend.xp
     with np.errstate(all="ignore"):
         _, high = term.bounds(backend)
         # Covers the rounding of sums that were taken in another order.
-        return rounded(backend.xp.where(high == high, high, np.inf) * (1 + 1e-11))
+        high = rounded(xp.where(high == high, high, np.inf) * (1 + 1e-11))
+    return high if high.ndim == 2 else xp.stack([high, high])
 
 
 def row_steps(backend: Backend, term: Term) -> int:
@@ -43,22 +53,41 @@ def row_steps(backend: Backend, term: Term) -> int:
 class TermScan(Scan):
     def __init__(self, backend: Backend, term: Term) -> None:
         super().__init__(backend)
-        self._term = term
+        self._term, self._merged = term, merged(backend, term)
 
     @property
     def costs(self) -> Array:
         return self._costs_and_density[0]
 
     def entries(self, sources: Array, candidates: Candidates) -> Entries:
-        return self._collect(sources, candidates, None)
+        return self._collect(sources, candidates, None, False)
 
-    def contenders(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
-        return self._collect(sources, candidates, cut)
+    def best(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
+        found = self._collect(sources, candidates, cut, True)
+        found = found._replace(places=sources[found.places])
+        return found.take(cut.admits(rounded(found.scores), found.places))
+
+    def best_of_each(
+        self, sources: Array, candidates: Candidates, k: int
+    ) -> tuple[Array, Array, Array]:
+        best = self.backend.best_per_source(self._collect(sources, candidates, Cut(k), False), k)
+        return self.device.count(best.places, len(sources)).astype(np.int64), *best[1:]
 
     def part_cost(self) -> float:
         """At least one full block of dense rows."""
         block = blocks.block_width(self.backend) * (self.backend.n_nodes + SOURCE_COST)
         return max(super().part_cost(), block)
+
+    def parts(self, sources: Array) -> list[slice]:
+        if self._few_cost(sources) is not None:
+            return self.device.blocks(len(sources), len(sources))
+        parts = super().parts(sources)
+        if len(sources) <= 1 or not bool(self._costs_and_density[1][sources].all()):
+            return parts
+        # A block that is cut short costs about as much as a full one.
+        width = blocks.block_width(self.backend)
+        even = len(sources) // (blocks.BLOCKS_PER_WORKER * self.device.workers())
+        return self.device.blocks(len(sources), width * max(1, min(parts[0].stop, even) // width))
 
     @cached_property
     def ceilings(self) -> Array:
@@ -102,34 +131,112 @@ class TermScan(Scan):
     def _plan(self) -> Plan:
         return Plan(self.backend, [self._term])
 
-    @cached_property
-    def _leaf_rows(self) -> dict[Term, RowFunction]:
-        return {leaf: leaf.rows(self.backend) for leaf in self._term.leaves()}
+    def _few_cost(self, sources: Array) -> float | None:
+        """A bound on any listing cost, if by it these rows cost less than finding out more."""
+        is_few = len(sources) * self._most_cost <= min(
+            2 * self.backend.n_edges, self.backend.product_limit()
+        )
+        return self._most_cost if is_few else None
 
-    def _collect(self, sources: Array, candidates: Candidates, cut: Cut | None) -> Entries:
-        xp, parts, is_far = self.xp, [], self._costs_and_density[1][sources]
+    @cached_property
+    def _most_cost(self) -> float:
+        """What `listing_costs` would be if all nodes had the top degree, unless that is dense."""
+        paths, degree = 0.0, float(self.backend.degrees[:1].sum())
+        for _ in range(self._term.reach or 0):
+            paths = min(degree * (paths + 1), 2 * self.backend.n_edges)
+        is_dense = paths * STEPS_PER_PATH >= row_steps(self.backend, self._term)
+        return np.inf if is_dense or self._term.reach is None else 2 * paths
+
+    @cached_property
+    def _near_values(self) -> NearValues:
+        return self.near_values(list(dict.fromkeys(self._merged.leaves())))
+
+    @cached_property
+    def _leaf_columns(self) -> dict[Term, ColumnFunction]:
+        return {leaf: leaf.later_columns(self.backend) for leaf in self._merged.leaves()}
+
+    def _collect(
+        self, sources: Array, candidates: Candidates, cut: Cut | None, overall: bool
+    ) -> Entries:
+        """All non-zero entries, or contenders for the best of each row or the best `overall`."""
+        xp, parts = self.xp, []
+        if self._few_cost(sources) is not None:
+            return self._near_entries(sources, candidates, cut)
+        is_far = self._costs_and_density[1][sources]
         near, far = (xp.flatnonzero(mask).astype(np.int32) for mask in (~is_far, is_far))
         if len(near):
-            places, targets = self.within_reach(sources[near], candidates)
-            parts.append(self._scored(sources, near[places], targets))
+            found = self._near_entries(sources[near], candidates, cut)
+            parts.append(found._replace(places=near[found.places]) if len(far) else found)
         if len(far) and cut and (hopeful := self._hopeful_targets(sources[far], cut)) is not None:
             places, targets = xp.repeat(far, len(hopeful)), xp.tile(hopeful, len(far))
-            listed = self.allowed(
-                sources, candidates, Entries(places, targets, xp.ones(len(places)))
+            listed = Entries(places, targets, xp.ones(len(places)))
+            places, targets, _ = self.allowed(sources, candidates, listed)
+            found = Entries(places, targets, self._plan(sources[places], targets)[:, 0])
+            return Entries.join(xp, [*parts, found.take(found.scores > 0)])
+        for part in self.device.blocks(
+            len(far), blocks.block_width(self.backend) if len(far) else 1
+        ):
+            block = self.dense_columns(sources[far[part]], candidates)
+            if cut and overall and not cut.floor:
+                cut = cut._replace(floor=_floor_in(xp, block, cut.k))
+            places, targets, scores = (
+                self.backend.block_contenders(block, cut)
+                if cut
+                else block_entries(xp, block, block != 0)
             )
-            return Entries.join(xp, [*parts, self._scored(sources, *listed[:2])])
-        for places, block in self._dense_blocks(sources, far, candidates):
-            found = (
-                block_entries(xp, block, block != 0)
-                if cut is None
-                else self.backend.block_contenders(block, cut)
-            )
-            parts.append(found._replace(places=places[found.places]))
+            first = np.int32(self.backend.n_nodes - len(block))
+            parts.append(Entries(far[part][places], targets + first, scores))
         return Entries.join(xp, parts)
 
-    def _scored(self, sources: Array, places: Array, targets: Array) -> Entries:
-        entries = Entries(places, targets, self._plan(sources[places], targets)[:, 0])
-        return entries if bool(entries.scores.all()) else entries.take(entries.scores != 0)
+    def _near_entries(self, sources: Array, candidates: Candidates, cut: Cut | None) -> Entries:
+        floor = cut.floor * (1 - ROUNDING) if cut else np.nan
+        found = self.near_scores(sources, candidates, floor)
+        wanted = found.scores > floor if cut else found.scores != 0
+        return found if bool(wanted.all()) else found.take(wanted)
+
+    def near_scores(self, sources: Array, candidates: Candidates, floor: float) -> Entries:
+        """The candidates within reach. Scores up to `floor` may be left out."""
+        is_leaf = not isinstance(self._merged, Arithmetic)
+        *pairs, values = self._near_values(sources, candidates, floor if is_leaf else np.nan)
+        with np.errstate(all="ignore"):
+            scores = self._merged.combine(self.xp, values.__getitem__)
+        return Entries(pairs[0], pairs[1], checked_finite(self.xp, scores))
+
+    def near_values(self, leaves: list[Term]) -> NearValues:
+        """A leaf that can list its own rows does so, and the others are scored at those pairs."""
+        backend, reach, both_ways = self.backend, self._term.reach or 0, len(self._ways) > 1
+        ways = ((leaf, leaf.near_rows(backend)) for leaf in leaves if leaf.reach == reach)
+        lister, rows = next((way for way in ways if way[1] and not both_ways), (None, None))
+        others = [leaf for leaf in leaves if leaf is not lister]
+        plan = Plan(backend, others) if others else None
+
+        def find(
+            sources: Array, candidates: Candidates, floor: float
+        ) -> tuple[Array, Array, dict[Term, Array]]:
+            if (most := self._few_cost(sources)) is not None:
+                room = int(most) * len(sources)
+            else:
+                room = int(self.xp.minimum(self.listing_costs[sources], backend.n_nodes).sum())
+            values: dict[Term, Array] = {}
+            if lister and rows:
+                places, targets, values[lister] = rows(sources, candidates, room, floor)
+            else:
+                places, targets = backend.within(sources, candidates, reach, both_ways, room)
+            if plan:
+                columns = self.xp.ascontiguousarray(plan(sources[places], targets).T)
+                values.update(zip(others, columns, strict=True))
+            return places, targets, values
+
+        return find
+
+    def dense_columns(self, sources: Array, candidates: Candidates) -> Array:
+        """A column for each source, which ends at the last node. Non-candidates hold 0."""
+        first = blocks.first_target(sources, candidates)
+        with np.errstate(all="ignore"):
+            values = {leaf: of(sources, first) for leaf, of in self._leaf_columns.items()}
+            block = self._merged.combine(self.xp, values.__getitem__)
+        blocks.keep_candidates(self.backend, block, sources, candidates)
+        return checked_finite(self.xp, block)
 
     def _hopeful_targets(self, sources: Array, cut: Cut) -> Array | None:
         """The nodes that can reach the floor, if scoring those costs less than a dense row.
@@ -138,7 +245,7 @@ class TermScan(Scan):
         """
         if not cut.floor or self.backend.is_directed:
             return None
-        nodes = self.xp.flatnonzero(self.ceilings >= cut.floor).astype(np.int32)
+        nodes = self.xp.flatnonzero(self.ceilings[0] >= cut.floor).astype(np.int32)
         backend, n_entries = self.backend, len(self.backend.adjacency.indices)
         # The source's paths are spread, and the targets' rows read; past three steps, theirs too.
         visits = float(backend.path_counts[sources].mean() + backend.degrees[nodes].sum())
@@ -147,28 +254,10 @@ class TermScan(Scan):
         steps = len(nodes) * STEPS_PER_PAIR + visits / VISITS_PER_STEP
         return nodes if steps < row_steps(backend, self._term) else None
 
-    def within_reach(self, sources: Array, candidates: Candidates) -> tuple[Array, Array]:
-        """The candidates that can score: each one's place in `sources`, and its target."""
-        room = int(self.xp.minimum(self.listing_costs[sources], self.backend.n_nodes).sum())
-        return self.backend.within(
-            sources, candidates, self._term.reach or 0, len(self._ways) > 1, room
-        )
 
-    def _dense_blocks(
-        self, sources: Array, far: Array, candidates: Candidates
-    ) -> Iterator[tuple[Array, Array]]:
-        """Some of the `far` places, with a column of scores for each. Non-candidates hold 0."""
-        xp, backend = self.xp, self.backend
-        for part in self.device.blocks(len(far), blocks.block_width(backend) if len(far) else 1):
-            own = sources[far[part]]
-            with np.errstate(all="ignore"):
-                block = self._term.combine(xp, lambda leaf, own=own: self._leaf_rows[leaf](own).T)  # type: ignore[misc]
-            if candidates.once or len(candidates.roles):
-                nodes = xp.arange(backend.n_nodes, dtype=np.int32)
-                block = xp.where(candidates.roles_allow(own, nodes[:, None]), block, 0.0)
-            columns, neighbours = backend.neighbours(own)
-            block[neighbours, columns] = block[own, xp.arange(len(own))] = 0.0
-            if len(candidates.excluded):
-                columns, entries = ranges(xp, *candidates.excluded_ranges(xp, own))
-                block[candidates.excluded[entries] & 0xFFFFFFFF, columns] = 0.0
-            yield far[part], checked_finite(xp, block)
+def _floor_in(xp: Any, block: Array, k: int) -> float:
+    """A score that at least k in the block reach, or 0: the k-th among the best of 4k groups."""
+    if block.size < 16 * k:
+        return 0.0
+    groups = block.ravel()[: block.size - block.size % (4 * k)].reshape(-1, 4 * k)
+    return max(0.0, float(rounded(xp.sort(groups.max(axis=0)))[-k]))

@@ -1,14 +1,16 @@
 """Weighted counts of walks."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from gpulp.backends import Array, Backend, PairFunction, Similarity
+from gpulp.backends.backend import NearRows
 from gpulp.backends.routes import Route
 from gpulp.errors import InputError, check_number
 from gpulp.graph import Graph
 from gpulp.terms import blocks
-from gpulp.terms.base import RowFunction, Term, node_array
+from gpulp.terms.base import ColumnFunction, RowFunction, Term, node_array, peak_bounds
 from gpulp.terms.overlap import Overlap
 
 
@@ -40,7 +42,7 @@ class Walk(Term):
         columns = self.later_columns(backend)
         return lambda sources: columns(sources, 0).T
 
-    def later_columns(self, backend: Backend) -> Callable[[Array, int], Array]:
+    def later_columns(self, backend: Backend) -> ColumnFunction:
         """The first two steps are sparse, and the rest are products with a dense block."""
         one, *longer = (*self.coefficients, 0.0)[: max(2, self.reach)]
         route, rest = Route(backend, Similarity(self.weight)), Walk(tuple(longer), self.weight)
@@ -52,6 +54,9 @@ class Walk(Term):
             return total + one * backend.neighbour_columns(sources)[first:] if one else total
 
         return values
+
+    def near_rows(self, backend: Backend) -> NearRows | None:
+        return backend.near_walks(self.weight, self.coefficients)
 
     @property
     def transposed(self) -> "Walk":
@@ -75,7 +80,8 @@ class Walk(Term):
         ceilings[0] = 0 * sizes
         if self.reach >= 3:
             # A walk that ends on its own second node is at an edge, so the diagonal is left out.
-            ceilings[2] = backend.times(sizes * Overlap(self.weight).peaks(backend))
+            peaks = Overlap(self.weight).peaks(backend)
+            ceilings[2] = peak_bounds(backend, peaks, lambda each: backend.times(sizes * each))
         total = self._summed(ceilings)
         return -total if self.is_signed else 0 * total, total
 
@@ -105,7 +111,10 @@ class Walk(Term):
             return None
         near_u, near_v = blocks.one_row(backend, u), blocks.one_row(backend.reversed, v)
         weight = backend.weight_or_ones(self.weight)
-        onward_u, onward_v = backend.reversed.times(weight * near_u), backend.times(weight * near_v)
+        onward_u, onward_v = (
+            Overlap(weight).rows(graph)(backend.xp.full(1, end, np.int32))[0]
+            for graph, end in ((backend, u), (backend.reversed, v))
+        )
         return weight * (
             two * near_u * near_v + three / 2 * (near_u * onward_v + near_v * onward_u)
         )
@@ -121,7 +130,7 @@ class Walk(Term):
             is_last = step == self.passes
             if step:
                 if self.weight is not None:
-                    block *= self.weight[:, None]
+                    backend.scale_rows(block, self.weight)
                 block = backend.times(block, first if is_last else 0)
                 wanted = block if is_last else block[first:]
             if coefficient:

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from gpulp.backends.adjacency import Array, Links
-from gpulp.backends.backend import Backend, PairFunction
-from gpulp.backends.cpu import products
+from gpulp.backends.backend import Backend, NearRows, PairFunction
+from gpulp.backends.cpu import columns, products
 from gpulp.backends.cpu.jit import Rows, first_from, kernel, opaque, row
 from gpulp.backends.cpu.legs import Legs
 from gpulp.backends.cpu.pairs import futures, overlaps, sieve, walks
@@ -53,6 +53,29 @@ class CpuBackend(Backend):
 
     def similarity_columns(self, route: Route[Self], sources: Array) -> Array:
         return products.similarity_columns(Legs.of(route), sources)
+
+    def add_neighbours(self, block: Array, sources: Array, weight: Array | None = None) -> None:
+        columns.add_neighbours(self.rows, block, np.ascontiguousarray(sources), weight)
+
+    def clear_neighbours(self, block: Array, sources: Array, first: int, later: bool) -> None:
+        rows = self.rows._replace(values=None)
+        columns.clear_neighbours(rows, block, np.ascontiguousarray(sources), first, later)
+
+    def scale_rows(self, block: Array, weight: Array, plus: Array | None = None) -> None:
+        columns.scale_rows(block, weight, plus)
+
+    def take_out(self, product: Array, block: Array, diagonal: Array) -> None:
+        columns.take_out(product, block, diagonal)
+
+    def near_walks(self, weight: Array | None, coefficients: tuple[float, ...]) -> NearRows:
+        from gpulp.backends.cpu import pushing
+
+        return pushing.walks(self, weight, coefficients)
+
+    def near_futures(self, similarity: Similarity, direct: Array | None) -> NearRows:
+        from gpulp.backends.cpu import pushing
+
+        return pushing.futures(Route(self, similarity), direct)
 
     def within(
         self, sources: Array, candidates: Candidates, hops: int, both_ways: bool, room: int

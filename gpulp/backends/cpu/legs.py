@@ -4,6 +4,7 @@ What a graph without weights lacks is None, so its kernels are compiled without 
 """
 
 from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -33,8 +34,10 @@ class Legs(NamedTuple):
 
     @staticmethod
     def of(route: "Route[CpuBackend]") -> "Legs":
+        if known := _made.get(route):
+            return known
         is_weighted = route.graph.is_weighted
-        return Legs(
+        _made[route] = legs = Legs(
             edges=route.graph.rows,
             first=route.first.rows,
             second=route.second.rows,
@@ -46,6 +49,10 @@ class Legs(NamedTuple):
             source_sizes=route.source_sizes if is_weighted else None,
             target_sizes=route.target_sizes if is_weighted else None,
         )
+        return legs
+
+
+_made: "WeakKeyDictionary[Route[CpuBackend], Legs]" = WeakKeyDictionary()
 
 
 @inlined

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gpulp.backends.adjacency import Array
+from gpulp.backends.backend import CANCELLED
 from gpulp.backends.cpu.jit import (
     Rows,
     inlined,
@@ -36,9 +37,6 @@ if TYPE_CHECKING:
     from gpulp.backends.cpu.backend import CpuBackend
 
 
-# Below this share of the part taken out of it, a sum is made again without it, unless the
-# graph is plain.
-CANCELLED = 1e-4
 # `spread` summed over a node's neighbours, and 1 + the source for which that was done.
 SUM, STAMP = 0, 1
 
