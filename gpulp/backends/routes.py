@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from gpulp.backends.adjacency import Array, arc_keys, key_ends
-from gpulp.backends.normaliser import Similarity, divisor, factor, normalise
+from gpulp.backends.normaliser import PLAIN, Similarity, divisor, factor, normalise
 from gpulp.backends.structure import Structure
 from gpulp.errors import InputError
 
@@ -77,6 +77,8 @@ class Route(Generic[Leg]):
 
     def least_divisors(self) -> Array:
         """For each source, what no divisor in its row is below."""
+        if self.normaliser == PLAIN:
+            return self.graph.weight_or_ones(None)
         xp, own = self.graph.xp, self.source_sizes
         least = xp.minimum(own, self.least_target_size)
         # The divisor is concave in the target's size up to the source's, and rises from there.

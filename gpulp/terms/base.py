@@ -200,6 +200,10 @@ class Arithmetic(Term):
     def bounds(self, backend: Backend) -> tuple[Array, Array]:
         if self.operator == "/":
             return super().bounds(backend)
+        for fixed, other in ((self.left, self.right), (self.right, self.left)):
+            if self.operator == "*" and isinstance(fixed, Constant) and fixed.value:
+                low, high = (fixed.value * bound for bound in other.bounds(backend))
+                return (low, high) if fixed.value > 0 else (high, low)
         (a, b), (c, d) = self.left.bounds(backend), self.right.bounds(backend)
         if self.operator == "*":
             return product_bounds(backend.xp, (a, b), (c, d))
@@ -249,16 +253,19 @@ def product_bounds(
 
 
 def peak_bounds(backend: Backend, peaks: Array, spread: Callable[[Array], Array]) -> Array:
-    """The two rows of a bound that `spread` makes from the largest entry in each row of a matrix.
+    """The bound, for `Term.bounds`, that `spread` makes from the largest entry in each row of a matrix.
 
     Without direction, no entry exceeds its target's peak either. That matters beside hubs, whose
     largest entries are with each other.
     """
-    ceilings, first = backend.xp.stack([spread(peaks)] * 2), 1
+    ceilings, first = spread(peaks), 1
     cap = 0.0 if backend.is_directed or not len(peaks) else float(peaks.max())
     while cap and first < len(peaks):
         if (lower := float(peaks[first:].max())) < cap / 2:
-            cap = lower
+            cap, ceilings = (
+                lower,
+                ceilings if ceilings.ndim == 2 else backend.xp.stack([ceilings] * 2),
+            )
             ceilings[1, first - 1 :] = spread(backend.xp.minimum(peaks, cap))[first - 1 :]
         first *= 4
     return ceilings

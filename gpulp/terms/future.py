@@ -127,7 +127,7 @@ class Future(Term):
             route = Route(backend, similarity.similarity)
             sizes, counts = abs(route.weight), Overlap().peaks(backend)
             walks = peak_bounds(backend, counts, lambda peaks: backend.times(sizes * peaks))
-            total += walks / route.least_divisors()
+            total = total + walks / route.least_divisors()
         else:
             total += at_least_times(backend.row_peaks)
         return -total if self.similarity.is_signed else 0 * total, total

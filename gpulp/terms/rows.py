@@ -1,6 +1,7 @@
 """A term's rows as calls use them: which scan, what it may cost, and the best of them all."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from gpulp.terms.scan import TermScan, ceilings_of
 TRIAL_SHARE = 0.005
 # The rows of this many sources cost less than the ceilings of all.
 FEW_SOURCES = 16
+# A ceiling's grade drops this many of its bits, and so is within an eighth of it.
+GRADE_BITS = 49
 NAME_FEWER = "name fewer with nodes="
 
 
@@ -79,7 +82,7 @@ class TermRows:
     def best(self, sources: Array, selector: Selector, k: int, name: str) -> Entries:
         """The best k entries, with source ids as their places.
 
-        Sources go by falling ceiling, a round of tasks at a time. After each round the k-th score
+        Sources go by falling grade, a round of tasks at a time. After each round the k-th score
         so far is the floor for the next, so the result does not depend on which thread ran what.
         """
         xp, device = self.scan.xp, self.scan.device
@@ -88,8 +91,10 @@ class TermRows:
             found = selector.best([sources[part] for part in selector.parts(sources)], Cut(k))
             return best_overall(xp, Entries.join(xp, found), k)
         only_later = selector.candidates.once and not len(selector.candidates.roles)
-        sources, ceilings = xp.sort(sources), self._ceilings[int(only_later)]
-        sources = sources[xp.argsort(-ceilings[sources], kind="stable")]
+        sources, ceilings = xp.sort(sources), self._ceilings[-1 if only_later else 0]
+        grades = _grades(xp, ceilings[sources])
+        order = xp.argsort(-grades, kind="stable")
+        sources, grades = sources[order], grades[order]
         cut, best, parts = Cut(k), Entries.join(xp, []), selector.parts(sources)
 
         def hopeful(part: slice) -> Array:
@@ -97,7 +102,7 @@ class TermRows:
 
         # Where the ceilings tell nothing, as for Jaccard, the cheapest sources go first to set a
         # floor.
-        is_flat = bool(ceilings[sources[0]] == ceilings[sources[-1]])
+        is_flat = bool(grades[0] == grades[-1])
         early, parts = (parts[-2:], parts[:-2]) if is_flat else ([], parts)
         rounds = [
             early,
@@ -107,7 +112,9 @@ class TermRows:
         done, judged = 0, False
         with Progress("ranking", len(sources)) as progress:
             for tasks in filter(None, rounds):
-                if not len(hopeful(slice(tasks[0].start, tasks[0].start + 1))):
+                head = slice(tasks[0].start, tasks[0].start + 1)
+                tops = (grades[head].astype(np.int64) << GRADE_BITS).view(np.float64)
+                if not bool(cut.admits(tops, sources[head])[0]):
                     break
                 if not judged and (unbounded or not self.is_affordable(done, TRIAL_SHARE)):
                     self.check_affordable(len(hopeful(slice(done, None))), name, NAME_FEWER)
@@ -118,3 +125,9 @@ class TermRows:
                 done += sum(part.stop - part.start for part in tasks)
                 progress.reach(done)
         return best
+
+
+def _grades(xp: Any, ceilings: Array) -> Array:
+    """Ceilings rounded up. Sources of one grade stay in order of id, which suits the cache."""
+    bits = xp.where(ceilings > 0, ceilings, 0.0).view(np.int64)
+    return ((bits + ((1 << GRADE_BITS) - 1)) >> GRADE_BITS).astype(np.int16)

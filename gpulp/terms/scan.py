@@ -36,13 +36,13 @@ NearValues = Callable[[Array, Candidates, float], tuple[Array, Array, dict[Term,
 
 
 def ceilings_of(backend: Backend, term: Term) -> Array:
-    """Rounded scores that none exceeds: in each source's row, and at its targets of higher id."""
+    """Rounded scores that none exceeds: in each source's row, and last at its later targets."""
     xp = backend.xp
     with np.errstate(all="ignore"):
         _, high = term.bounds(backend)
         # Covers the rounding of sums that were taken in another order.
         high = rounded(xp.where(high == high, high, np.inf) * (1 + 1e-11))
-    return high if high.ndim == 2 else xp.stack([high, high])
+    return high if high.ndim == 2 else high[None]
 
 
 def row_steps(backend: Backend, term: Term) -> int:

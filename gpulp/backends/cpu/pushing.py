@@ -1,7 +1,7 @@
 """Rows of walks and of SFCN's future term, for sources with few nodes within reach.
 
-A source's values are pushed along the edges, a step at a time. Each node gets a slot when it is
-first reached, so the sums are short arrays that stay in the cache, and the slots list the row.
+A source's values are pushed along the edges, a step at a time. The nodes are listed as they are
+first reached, and a node's place in that list is its slot in all the short arrays.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,17 @@ import numpy as np
 from gpulp.backends.adjacency import Array
 from gpulp.backends.backend import CANCELLED, NearRows
 from gpulp.backends.cpu import threads
-from gpulp.backends.cpu.jit import Rows, inlined, is_given, kernel, opaque, value_at
+from gpulp.backends.cpu.jit import (
+    Rows,
+    inlined,
+    is_given,
+    kernel,
+    opaque,
+    row,
+    row_values,
+    span,
+    value_at,
+)
 from gpulp.backends.normaliser import PLAIN
 from gpulp.backends.ranking import Entries
 from gpulp.backends.routes import Route
@@ -21,19 +31,19 @@ from gpulp.backends.scans import Candidates
 if TYPE_CHECKING:
     from gpulp.backends.cpu.backend import CpuBackend
 
-# Slot 0 stands for none.
-SOURCE_SLOT = 1
+# A node's cells: the sum of the step in hand, and its entry in the source's row of M.
+SUM, GIVEN = 0, 1
 
 
 class Space(NamedTuple):
-    """One thread's scratch. All but `slots` are by slot."""
+    """One thread's scratch. The first two are by node, and are left at 0."""
 
-    slots: Array
+    seen: Array
+    cells: Array
     nodes: Array
     total: Array
     first: Array
     second: Array
-    third: Array
 
 
 class Sink(NamedTuple):
@@ -60,9 +70,12 @@ def futures(route: "Route[CpuBackend]", direct: Array | None) -> NearRows:
 
 
 def _near_rows(graph: "CpuBackend", push: Callable[..., int], job: tuple[Any, ...]) -> NearRows:
-    size = graph.n_nodes + 2
+    size = graph.n_nodes + 1
     spaces = threads.Workspaces(
-        lambda: Space(np.zeros(size, np.uint32), np.empty(size, np.uint32), *np.empty((4, size)))
+        lambda: Space(
+            *(np.zeros(size, np.uint8), np.zeros((size, 2)), np.empty(size, np.uint32)),
+            *np.empty((3, size)),
+        )
     )
 
     def entries(sources: Array, candidates: Candidates, room: int, floor: float) -> Entries:
@@ -82,18 +95,17 @@ def _near_rows(graph: "CpuBackend", push: Callable[..., int], job: tuple[Any, ..
 def _walks(
     rows: Rows, weight: Array, coefficients: Array, sources: Array, space: Space, sink: Sink
 ) -> int:
-    count = 0
+    count, walks, total = 0, space.first, space.total
     for place, source in enumerate(sources):
-        given, sums = space.first, space.second
-        unlinked = tail = _start(rows, source, space, given)
-        for slot in range(tail):
-            space.total[slot] = 0.0
+        unlinked = tail = _start(rows, source, space, walks)
         for length in range(1, len(coefficients)):
-            known, tail = tail, _step(rows, weight, space, given, tail, sums)
-            for slot in range(SOURCE_SLOT, tail):
-                before = space.total[slot] if slot < known else 0.0
-                space.total[slot] = before + coefficients[length] * sums[slot]
-            given, sums = sums, given
+            known, tail = tail, _step(rows, weight, space, walks, tail)
+            _collect(space, tail, walks)
+            slot = unlinked
+            while slot < tail:
+                at = np.uint64(slot)
+                before = total[at] if slot < known else 0.0
+                total[at], slot = before + coefficients[length] * walks[at], opaque(slot + 1)
         count = _list(space, unlinked, tail, place, sink, count)
     return count
 
@@ -112,111 +124,107 @@ def _futures(
     sink: Sink,
 ) -> int:
     """With M = A + S, a row is M·S + S·A. The last steps of both go together."""
-    count, is_scaled, nodes, total = 0, len(source_scale) > 0, space.nodes, space.total
-    both, similar, onward = space.first, space.second, space.third
+    count, is_scaled, nodes, cells = 0, len(source_scale) > 0, space.nodes, space.cells
+    both, similar = space.first, space.second
     for place, source in enumerate(sources):
         unlinked = _start(rows, source, space, both)
-        n_two = _step(rows, weight, space, both, unlinked, similar)
-        similar[SOURCE_SLOT] = 0.0
-        for slot in range(SOURCE_SLOT, n_two):
+        n_two = _step(rows, weight, space, both, unlinked)
+        cells[source, SUM] = 0.0
+        for slot in range(n_two):
             node, edge = nodes[slot], both[slot] if slot < unlinked else 0.0
+            like, cells[node, SUM] = cells[node, SUM], 0.0
             if is_scaled:
-                similar[slot] *= source_scale[source] * target_scale[node]
-            both[slot] = (edge + similar[slot]) * (source_scale[node] if is_scaled else 1.0)
-            if len(direct) and slot < unlinked:
-                similar[slot] += direct[node] * edge
-        tail = n_three = _step(rows, None, space, both, n_two, onward)
-        both[n_two] = similar[n_two] = 0.0  # What all later slots read.
+                like *= source_scale[source] * target_scale[node]
+            both[slot] = (edge + like) * (source_scale[node] if is_scaled else 1.0)
+            similar[slot] = like + direct[node] * edge if len(direct) and edge else like
+            cells[node, GIVEN] = both[slot]
+        tail = n_three = _step(rows, None, space, both, n_two)
+        _collect(space, n_three, both)
         for slot in range(n_three):
-            total[slot] = 0.0
-        for slot in range(SOURCE_SLOT, n_three):
-            z, plain = nodes[slot], similar[np.uint64(min(slot, n_two))]
-            entry, stop, by, at_z = (
-                np.int64(rows.indptr[z]),
-                rows.indptr[z + 1],
-                weight[z],
-                onward[slot],
-            )
+            z, at_z, plain = nodes[slot], both[slot], similar[slot] if slot < n_two else 0.0
+            entry, stop, by = np.int64(rows.indptr[z]), rows.indptr[z + 1], weight[z]
+            ahead = rows.indices[np.uint64(entry)] if entry < stop else z
             while entry < stop:
-                node = rows.indices[np.uint64(entry)]
-                to, tail = _reach(space, node, tail, total)
+                node, ahead = ahead, rows.indices[np.uint64(min(entry + 1, stop - 1))]
                 # Taken out row by row, the difference is exactly 0 where only the target gave to z.
-                returning = both[min(to, np.uint64(n_two))] * value_at(returns, entry)
+                returning = cells[node, GIVEN] * value_at(returns, entry)
                 others = at_z - returning
                 if is_given(rows.values) and abs(others) < CANCELLED * abs(returning):
-                    others = _from_others(incoming, z, node, space, n_two)
+                    others = _from_others(incoming, z, node, cells)
                 if is_scaled:
                     others *= target_scale[node]
-                total[to] += (by * others + plain) * value_at(rows.values, entry)
+                tail = _add(space, node, (by * others + plain) * value_at(rows.values, entry), tail)
                 entry = opaque(entry + 1)
+        _collect(space, tail, space.total)
+        for node in span(nodes, 0, n_two):
+            cells[node, GIVEN] = 0.0
         count = _list(space, unlinked, tail, place, sink, count)
     return count
 
 
 @inlined
-def _from_others(incoming: Rows, z: int, target: int, space: Space, n_two: int) -> float:
+def _from_others(incoming: Rows, z: int, target: int, cells: Array) -> float:
     """What z got from all but the target, whose heavy edge would leave too few digits."""
-    total = 0.0
-    for entry in range(incoming.indptr[z], incoming.indptr[z + 1]):
-        node = incoming.indices[entry]
-        if node != target and 0 < space.slots[node] < n_two:
-            total += space.first[space.slots[node]] * value_at(incoming.values, entry)
+    total, edges = 0.0, row_values(incoming, z)
+    for i, node in enumerate(row(incoming, z)):
+        total += cells[node, GIVEN] * value_at(edges, i) * (node != target)
     return total
 
 
 @inlined
 def _start(rows: Rows, source: int, space: Space, edges: Array) -> int:
-    """Give slots to the source and its neighbours. Returns the first free one, as `_step` does."""
-    space.slots[source], space.nodes[SOURCE_SLOT], edges[SOURCE_SLOT] = SOURCE_SLOT, source, 0.0
-    entry, tail = np.int64(rows.indptr[source]), SOURCE_SLOT + 1
+    """List the source and its neighbours. Returns the length of the list, as the next two do."""
+    space.seen[source], space.nodes[0], edges[0] = 1, source, 0.0
+    entry, tail = np.int64(rows.indptr[source]), 1
     while entry < rows.indptr[source + 1]:
         node = rows.indices[np.uint64(entry)]
-        space.slots[node], space.nodes[tail], edges[tail] = tail, node, value_at(rows.values, entry)
+        space.seen[node], space.nodes[tail], edges[tail] = 1, node, value_at(rows.values, entry)
         entry, tail = opaque(entry + 1), tail + 1
     return tail
 
 
 @inlined
-def _reach(space: Space, node: int, tail: int, sums: Array) -> tuple[int, int]:
-    """The node's slot, which if it is new holds a sum of 0; and the first free one."""
-    slot = np.int64(space.slots[node])
-    is_new = opaque(np.int64(slot == 0))
-    slot += -is_new & tail
-    space.slots[node], space.nodes[np.uint64(tail)], sums[np.uint64(tail)] = slot, node, 0.0
-    return np.uint64(slot), tail + is_new
-
-
-@inlined
-def _step(
-    rows: Rows, weight: Array | None, space: Space, given: Array, known: int, sums: Array
-) -> int:
-    """sums = given·W·A, from the slots before `known`."""
+def _step(rows: Rows, weight: Array | None, space: Space, given: Array, known: int) -> int:
+    """Sum given·W·A, from the first `known` slots."""
     tail = known
     for slot in range(known):
-        sums[slot] = 0.0
-    for slot in range(SOURCE_SLOT, known):
         node = space.nodes[slot]
         share, entry = given[slot] * value_at(weight, node), np.int64(rows.indptr[node])
         stop = rows.indptr[node + 1]
+        # Reading an entry ahead of the stores doubles the speed, as it need not wait for them.
+        ahead = rows.indices[np.uint64(entry)] if entry < stop else node
         while entry < stop:
-            to, tail = _reach(space, rows.indices[np.uint64(entry)], tail, sums)
-            sums[to] += share * value_at(rows.values, entry)
+            node, ahead = ahead, rows.indices[np.uint64(min(entry + 1, stop - 1))]
+            tail = _add(space, node, share * value_at(rows.values, entry), tail)
             entry = opaque(entry + 1)
     return tail
 
 
 @inlined
-def _list(space: Space, unlinked: int, tail: int, place: int, sink: Sink, count: int) -> int:
-    """Append the candidates to the sink, and free all slots."""
-    after = np.int64(space.nodes[SOURCE_SLOT]) if sink.later else -1
-    slot = SOURCE_SLOT
+def _add(space: Space, node: int, value: float, tail: int) -> int:
+    was_seen, before = space.seen[node], space.cells[node, SUM]
+    space.nodes[np.uint64(tail)], space.seen[node], space.cells[node, SUM] = node, 1, before + value
+    return tail + 1 - was_seen
+
+
+@inlined
+def _collect(space: Space, tail: int, sums: Array) -> None:
+    """Move the sums to their slots."""
+    slot = 0
     while slot < tail:
-        node, score, to = (
-            space.nodes[np.uint64(slot)],
-            space.total[np.uint64(slot)],
-            np.uint64(count),
-        )
+        node = space.nodes[np.uint64(slot)]
+        sums[np.uint64(slot)], space.cells[node, SUM] = space.cells[node, SUM], 0.0
+        slot = opaque(slot + 1)
+
+
+@inlined
+def _list(space: Space, unlinked: int, tail: int, place: int, sink: Sink, count: int) -> int:
+    """Append the candidates to the sink, and forget all nodes."""
+    after, slot = np.int64(space.nodes[0]) if sink.later else -1, 0
+    while slot < tail:
+        at, to = np.uint64(slot), np.uint64(count)
+        node, score = space.nodes[at], space.total[at]
         sink.places[to], sink.targets[to], sink.scores[to] = place, node, score
         count += (slot >= unlinked) & (node > after) & ~(score <= sink.floor)
-        space.slots[node], slot = 0, opaque(slot + 1)
+        space.seen[node], slot = 0, opaque(slot + 1)
     return count
