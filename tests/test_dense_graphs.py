@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpulp
-from gpulp.backends.cpu import blas, products
+from gpulp.backends.cpu import bands, blas, products
 from gpulp.backends.cpu.pairs import bit_rows, dense_futures
 from tests import dense
 from tests.kinds import Case
@@ -59,15 +59,14 @@ def test_dense_rows_of_a_similarity_by_a_product(kind, monkeypatch):
         dense.assert_close(rows[:, graph.labels.ids] * (1 - np.eye(40)), case.scores(spec))
 
 
-@pytest.mark.parametrize("first", [0, 123, 430])
+@pytest.mark.parametrize("first", [0, 123, 430, 431])
 @pytest.mark.parametrize("width", [5, 48])
-def test_a_product_by_bands_has_the_same_bits(first, width, monkeypatch):
+def test_a_product_by_bands_has_the_same_bits(first, width):
     rng = np.random.default_rng(0)
-    edges = np.argwhere(rng.random((430, 430)) < 0.2)
-    backend, found = gpulp.Graph(edges, directed=True, device="cpu").backend, []
-    block = rng.random(430 * width + 1)[1:].reshape(430, width)
-    for least in (0, 1e9):
-        monkeypatch.setattr(products, "ENTRIES_IN_BAND", least)
-        found.append(backend.times(block, first))
+    edges = np.argwhere(rng.random((431, 431)) < 0.2)
+    backend = gpulp.Graph(edges, directed=True, device="cpu").backend
+    block = rng.random(431 * width + 1)[1:].reshape(431, width)
+    found = [backend.times(block, first), products.times(backend.rows, block)[first:]]
+    assert bands.Bands.of(backend.rows)
     np.testing.assert_array_equal(*found)
     np.testing.assert_allclose(found[0], (backend.matrix @ block)[first:], rtol=1e-12)

@@ -184,16 +184,20 @@ class Backend(Structure):
         """Prepare to count the non-zero values in an array into the slots of a `Tally`."""
         return lambda values: slot_counts(self.xp, levels, values[values != 0])
 
-    def similarity_columns(self, route: Route[Self], sources: Array) -> Array:
-        """Each source's row of a similarity as a dense column. The diagonal is left open."""
+    def similarity_columns(self, route: Route[Self], sources: Array, first: int = 0) -> Array:
+        """Each source's row of a similarity as a dense column, from node `first` on.
+
+        The diagonal is left open.
+        """
         if not route.minima:
-            block = route.last.times(route.first.neighbour_columns(sources, route.weight))
-            return route.normalised(block, sources, np.s_[:, None])
+            block = self.xp.zeros((self.n_nodes, len(sources)))
+            route.first.add_neighbours(block, sources, route.weight)
+            return route.normalised(route.last.times(block, first), sources, np.s_[first:, None])
         block = self.xp.zeros((self.n_nodes, len(sources)))
         for part in self.device.batches(route.costs[sources], self.product_limit()):
             rows = route.rows(sources[part])
             block[rows.indices, part.start + self.entry_rows(rows.indptr)] = rows.data
-        return block
+        return block[first:]
 
     def add_neighbours(self, block: Array, sources: Array, weight: Array | None = None) -> None:
         """Add the sources' rows of A, or of A·W, to their columns."""

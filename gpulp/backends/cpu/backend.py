@@ -9,6 +9,7 @@ import numpy as np
 from gpulp.backends.adjacency import Array, Links
 from gpulp.backends.backend import Backend, NearRows, PairFunction
 from gpulp.backends.cpu import columns, products
+from gpulp.backends.cpu.bands import LEAST_WIDTH, Bands
 from gpulp.backends.cpu.jit import Rows, first_from, kernel, opaque, row
 from gpulp.backends.cpu.legs import Legs
 from gpulp.backends.cpu.pairs import futures, overlaps, sieve, walks
@@ -44,15 +45,23 @@ class CpuBackend(Backend):
     def hub_bits(self) -> HubBits:
         return HubBits.of(self.rows)
 
+    @cached_property
+    def _bands(self) -> Bands | None:
+        return Bands.of(self.rows)
+
     def times(self, block: Array, first: int = 0) -> Array:
+        if block.ndim == 2 and block.shape[1] >= LEAST_WIDTH and self._bands:
+            return self._bands.times(block, first)
         return products.times(self.rows._replace(indptr=self.rows.indptr[first:]), block)
 
     def product(self, matrix: Any, block: Array, first: int = 0) -> Array:
         indptr, indices = (a.astype(np.int32, copy=False) for a in (matrix.indptr, matrix.indices))
         return products.times(Rows(indptr[first:], indices.view(np.uint32), matrix.data), block)
 
-    def similarity_columns(self, route: Route[Self], sources: Array) -> Array:
-        return products.similarity_columns(Legs.of(route), sources)
+    def similarity_columns(self, route: Route[Self], sources: Array, first: int = 0) -> Array:
+        if len(sources) >= products.STRIP and not route.minima and route.last._bands:
+            return super().similarity_columns(route, sources, first)
+        return products.similarity_columns(Legs.of(route), sources)[first:]
 
     def add_neighbours(self, block: Array, sources: Array, weight: Array | None = None) -> None:
         columns.add_neighbours(self.rows, block, np.ascontiguousarray(sources), weight)

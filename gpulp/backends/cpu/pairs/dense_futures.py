@@ -6,6 +6,7 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array
 from gpulp.backends.cpu import blas
+from gpulp.backends.cpu.jit import Rows, kernel, row
 from gpulp.backends.cpu.products import STRIP
 from gpulp.backends.normaliser import Similarity
 from gpulp.backends.routes import Route
@@ -30,22 +31,35 @@ def is_cheaper(route: "Route[CpuBackend]", steps: float) -> bool:
 
 def at_pairs(route: "Route[CpuBackend]", u: Array, v: Array) -> Array:
     graph = route.graph
-    edges, similar = graph.matrix.toarray(), np.empty((graph.n_nodes, graph.n_nodes))
-    nodes = np.arange(graph.n_nodes, dtype=np.int32)
+    nodes, is_plain = np.arange(graph.n_nodes, dtype=np.int32), _is_plain(graph)
+    is_mirrored = not graph.is_directed
+    similar = np.empty((graph.n_nodes, graph.n_nodes))  # Transposed, as `edges` is.
 
     def fill(part: slice) -> None:
-        similar[part] = graph.similarity_columns(route, nodes[part]).T
+        first = part.start * is_mirrored
+        block = similar[first:, part] = graph.similarity_columns(route, nodes[part], first)
+        if is_mirrored:
+            similar[part, part.stop :] = block[part.stop - first :].T
 
-    graph.device.map(fill, graph.device.blocks(graph.n_nodes, 2 * STRIP), "scoring")
+    graph.device.map(fill, graph.device.blocks(graph.n_nodes, 4 * STRIP), "scoring")
     np.fill_diagonal(similar, 0.0)
-    if not _is_plain(graph):
-        total = blas.product(edges + similar, similar)
-        total += blas.product(similar, edges)
-        return total[u, v] * (u != v)
+    if not is_plain:
+        edges = graph.neighbour_columns(nodes)
+        total = blas.product(similar, edges + similar)
+        total += blas.product(edges, similar)
+        return total[v, u] * (u != v)
     # A·A holds whole numbers, so taking it out of M·M leaves exact zeros.
-    similar += edges
-    total = blas.product(similar, similar.T, symmetric=True)[u, v]
-    return (total - graph.overlaps([Similarity()])(u, v)[:, 0]) * (u != v)
+    _add_edges(graph.rows, similar)
+    total = blas.product(similar, similar.T, symmetric=True)
+    found = total.take(u.astype(np.int64) * graph.n_nodes + v)
+    return (found - graph.overlaps([Similarity()])(u, v)[:, 0]) * (u != v)
+
+
+@kernel
+def _add_edges(rows: Rows, matrix: Array) -> None:
+    for node in range(len(matrix)):
+        for other in row(rows, node):
+            matrix[node, other] += 1.0
 
 
 def _is_plain(graph: "CpuBackend") -> bool:

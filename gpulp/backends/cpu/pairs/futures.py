@@ -37,6 +37,8 @@ if TYPE_CHECKING:
     from gpulp.backends.cpu.backend import CpuBackend
 
 
+# The pairs from which the cost of them all is judged.
+SAMPLE = 4096
 # `spread` summed over a node's neighbours, and 1 + the source for which that was done.
 SUM, STAMP = 0, 1
 
@@ -108,15 +110,19 @@ def prepare(route: "Route[CpuBackend]") -> Way:
             row_sums=np.zeros((n_nodes if factors else 0, 2)),
         )
 
-    def shortcut(u: Array, v: Array, grouped: Array) -> Array | None:
+    def shortcut(u: Array, v: Array) -> Array | None:
         if not dense_futures.is_cheaper(route, 2.0 * len(u) * len(graph.rows.indices)):
             return None
-        # With direction, the ids past n are those of the other way, which costs about the same.
-        sources = grouped[graph.device.run_starts(grouped[:, SOURCE]), SOURCE] % n_nodes
-        walks = far_paths[grouped[:, TARGET] % n_nodes].sum()
+        # A pair's source is the end that more pairs share, and each of those pays its part.
+        uses = np.bincount(u, minlength=n_nodes) + np.bincount(v, minlength=n_nodes)
+        step = -(-len(u) // SAMPLE)
+        a, b = u[::step], v[::step]
+        shares = 2 * step / np.maximum(np.maximum(uses[a], uses[b]), 2)
+        walks = step * np.minimum(far_paths[a], far_paths[b]).sum()
         if factors:
-            walks = min(walks, len(sources) * len(graph.rows.indices))
-        if not dense_futures.is_cheaper(route, 2 * near_paths[sources].sum() + walks):
+            walks = min(walks, shares.sum() * len(graph.rows.indices))
+        spreads = (shares * np.maximum(near_paths[a], near_paths[b])).sum()
+        if not dense_futures.is_cheaper(route, 2 * spreads + walks):
             return None
         return dense_futures.at_pairs(route, u, v)
 

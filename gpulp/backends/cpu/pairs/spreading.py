@@ -27,8 +27,8 @@ class Way(NamedTuple):
     walk_costs: Array
     make_space: Callable[[], tuple[Array, ...]]
     score: Callable[[Array, Any, Array], None]  # (grouped, space, out); it leaves `space` clean
-    # (u, v, grouped) to the values by some other method, or to None if that is no cheaper.
-    shortcut: Callable[[Array, Array, Array], Array | None] = lambda u, v, grouped: None
+    # (u, v) to the values by some other method, or to None if that is no cheaper.
+    shortcut: Callable[[Array, Array], Array | None] = lambda u, v: None
 
 
 def by_source(route: Route[Any], prepare: Callable[[Route[Any]], Way]) -> PairFunction:
@@ -49,6 +49,8 @@ def by_source(route: Route[Any], prepare: Callable[[Route[Any]], Way]) -> PairFu
         space_bytes = len(ways) * sum(array.nbytes for array in space)
 
     def values(u: Array, v: Array) -> Array:
+        if len(u) > 1 and (found := ways[0].shortcut(u, v)) is not None:
+            return found
         out = np.zeros(len(u))
         grouped = group_by_source(
             device, _orient(device, costs, len(costs) - n_nodes, u, v), len(costs)
@@ -65,8 +67,6 @@ def by_source(route: Route[Any], prepare: Callable[[Route[Any]], Way]) -> PairFu
             for pair in grouped:
                 score_part(pair[None])
             return out
-        if (found := ways[0].shortcut(u, v, grouped)) is not None:
-            return found
         spent = np.empty(len(grouped))
         _accumulate_costs(costs, grouped, spent)
         size = np.clip(spent[-1] / (16 * device.workers()), LIGHTEST_TASK, HEAVIEST_TASK)
