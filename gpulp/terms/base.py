@@ -253,7 +253,7 @@ def product_bounds(
 
 
 def peak_bounds(backend: Backend, peaks: Array, spread: Callable[[Array], Array]) -> Array:
-    """The bound, for `Term.bounds`, that `spread` makes from the largest entry in each row of a matrix.
+    """The upper bound that `spread` makes from the largest entry in each row of a matrix.
 
     Without direction, no entry exceeds its target's peak either. That matters beside hubs, whose
     largest entries are with each other.
