@@ -127,7 +127,7 @@ def test_the_sides_are_separate_sets_of_labels(builder, items):
     assert graph.edges.tolist() == frame.to_numpy().tolist()
     with graph.labels.device.activate():
         u, v = graph.node_ids([3, ("left", 1)], "nodes"), graph.node_ids(items[:2], "among", 1)
-        assert [end.tolist() for end in graph.labels.ends(u, v)] == [[3, 1], items[:2]]
+        assert [graph.labels.bare(end).tolist() for end in (u, v)] == [[3, 1], items[:2]]
         assert graph.labels.of(v).tolist() == right
         assert graph.labels.bare(graph.labels.ids).tolist() == [1, 3, 4, *items[:2]]
         with pytest.raises(InputError, match=r"among row 0: node 3 is not on .* right .* the left"):
@@ -254,14 +254,17 @@ def test_a_graph_without_edges_can_be_of_any_kind(builder, kind):
         assert graph.strengths.tolist() == [0] * len(graph.nodes)
 
 
-@pytest.mark.parametrize("spare_bits", [1, 31])
-def test_weights_follow_their_keys_however_wide_those_are(spare_bits):
-    from gpulp.backends.cpu.building import _sort_together
+@pytest.mark.parametrize("n_nodes", [300, 70_000, 5_000_000])
+def test_weights_follow_their_keys_however_wide_those_are(n_nodes, monkeypatch):
+    from gpulp.backends import building
 
-    keys = np.random.default_rng(0).permutation(50).astype(np.uint64) << np.uint64(27)
-    weights = keys / 2
-    _sort_together(keys, weights, spare_bits)
-    assert keys.tolist() == (2 * weights).tolist() == [key << 27 for key in range(50)]
+    monkeypatch.setattr(CPU, "block_elements", 1000)
+    rng = np.random.default_rng(0)
+    u, v = (rng.random((2, 20_000)) ** 4 * n_nodes).astype(np.int32)
+    rows = building.Edges(u, v, n_nodes, rng.random(len(u)) + 1)
+    expected, _ = building.lay_out(CPU, building.merge(CPU, rows).edges)
+    found, _ = CPU.lay_out(CPU.merge(rows).edges)
+    assert all(map(np.array_equal, (*found[0], found[1]), (*expected[0], expected[1])))
 
 
 def test_a_graph_pickled_in_format_1_opens():

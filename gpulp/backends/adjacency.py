@@ -33,6 +33,30 @@ class Links(NamedTuple):
     incoming_weights: Array | None = None
     is_left: Array | None = None  # a bool for each node, in a bipartite graph
 
+    @property
+    def n_nodes(self) -> int:
+        return len(self.outgoing.indptr) - 1
+
+    @property
+    def n_edges(self) -> int:
+        return len(self.outgoing.indices) // (1 if self.is_directed else 2)
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.weights is not None
+
+    @property
+    def is_directed(self) -> bool:
+        return self.incoming is not None
+
+    @property
+    def is_bipartite(self) -> bool:
+        return self.is_left is not None
+
+    @property
+    def unweighted(self) -> "Links":
+        return self._replace(weights=None, incoming_weights=None)
+
     def moved(self, move: Callable[[Array], Array]) -> "Links":
         """The same graph with each array uploaded or downloaded."""
 

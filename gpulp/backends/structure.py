@@ -18,10 +18,9 @@ class Structure:
     def __init__(self, device: Device, links: Links) -> None:
         self.device, self.xp, self.links = device, device.xp, links
         self.adjacency, self.weights, self.is_left = links.outgoing, links.weights, links.is_left
-        self.n_nodes = len(self.adjacency.indptr) - 1
-        self.is_weighted = links.weights is not None
-        self.is_directed = links.incoming is not None
-        self.is_bipartite = links.is_left is not None
+        self.n_nodes, self.n_edges = links.n_nodes, links.n_edges
+        self.is_weighted, self.is_directed = links.is_weighted, links.is_directed
+        self.is_bipartite = links.is_bipartite
         self._row_sizes: dict[bool, Array] = {}
 
     @property
@@ -49,7 +48,7 @@ class Structure:
 
     @cached_property
     def _unweighted(self) -> Self:
-        return type(self)(self.device, self.links._replace(weights=None, incoming_weights=None))
+        return type(self)(self.device, self.links.unweighted)
 
     def with_weights(self, weights: Array) -> Self:
         """The outgoing rows with other weights, for products with them."""
@@ -126,10 +125,6 @@ class Structure:
     def entry_rows(self, indptr: Array) -> Array:
         """The row of each entry of a CSR matrix."""
         return self.xp.repeat(self.xp.arange(len(indptr) - 1, dtype=np.int32), self.xp.diff(indptr))
-
-    @property
-    def n_edges(self) -> int:
-        return len(self.adjacency.indices) // (1 if self.is_directed else 2)
 
     def edges(self) -> tuple[Array, Array]:
         """Each edge once, in sorted order. Without direction, the lower id is first."""

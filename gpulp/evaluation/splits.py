@@ -79,9 +79,10 @@ class Split:
         self, device = object.__new__(cls), graph.labels.device
         self.train, self.left_out = graph.keeping(~hidden), dict.fromkeys(REASONS, 0)
         with device.activate():
-            ends = _edge_ids(graph).compress(hidden, axis=1)
-            positions = device.download(graph.labels.positions)[ends]
-            self.test_ids = self.in_label_order(device.download(self.train.labels.ids)[positions])
+            ends = device.download(graph.edge_positions).take(np.flatnonzero(hidden), axis=1)
+            if not graph.is_directed:
+                ends = np.stack([np.minimum(*ends), np.maximum(*ends)])
+            self.test_ids = device.download(self.train.labels.ids).take(ends)
             self._set_negatives(negatives, None, seed)
         return self
 
@@ -121,7 +122,7 @@ class Split:
     def labelled(self, ids: np.ndarray) -> np.ndarray:
         with self.train.labels.device.activate():
             positions = self.train.labels.device.download(self.train.labels.positions)
-        return self.train.labels.rows_at(*positions[ids])
+        return self.train.labels.rows_at(positions.take(ids.T))
 
     def non_edges(self) -> NonEdges:
         """The pairs that are neither training edges nor test links."""

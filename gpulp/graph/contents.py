@@ -50,9 +50,8 @@ class Contents(NamedTuple):
         nodes = counted(len(labels.ids), "node")
         if isinstance(labels, SidedLabels):
             nodes = f"{labels.n_left:,} left and {len(labels.ids) - labels.n_left:,} right nodes"
-        weighted, directed = links.weights is not None, links.incoming is not None
-        n_edges = len(links.outgoing.indices) // (1 if directed else 2)
-        edges = counted(n_edges, f"{'weighted ' * weighted}{'directed ' * directed}edge")
+        kind = "weighted " * links.is_weighted + "directed " * links.is_directed
+        edges = counted(links.n_edges, f"{kind}edge")
         return "; ".join([f"{nodes}, {edges}, on {labels.device.name}", *self.tidying.remarks()])
 
 

@@ -1,10 +1,14 @@
 """A graph as SciPy and NetworkX hold one."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from gpulp.backends import Backend
+from gpulp.backends.adjacency import arc_keys, key_ends, pair_keys
 from gpulp.graph.contents import Contents
 from gpulp.graph.sides import SIDES
 
@@ -36,26 +40,49 @@ def to_scipy(contents: Contents) -> Any:
 def to_networkx(contents: Contents, backend: Backend) -> Any:
     import networkx
 
-    labels = contents.labels
-    graph = networkx.DiGraph() if backend.is_directed else networkx.Graph()
-    nodes, download = labels.at(slice(None)).tolist(), labels.device.download
-    graph.add_nodes_from(
-        ((node, {"bipartite": SIDES.index(node[0])}) for node in nodes)
-        if backend.is_bipartite
-        else nodes
-    )
-    with labels.device.activate():
-        ends = np.stack([download(labels.positions[end]) for end in backend.edges()])
+    labels, download = contents.labels, backend.device.download
+    with backend.device.activate():
+        u, v = (download(labels.positions.take(end)) for end in backend.edges())
         weights = backend.edge_weights()
-    # With the very same objects, and in their order, NetworkX finds its nodes sooner.
-    order = np.argsort(ends[0], kind="stable")
-    u, v = np.fromiter(nodes, object, len(nodes))[ends[:, order]].tolist()
+    keys = arc_keys(u, v) if backend.is_directed else pair_keys(np, u, v)
+    order = keys.argsort()
+    u, v = key_ends(keys[order])
     attributes = {
         "weight": None if weights is None else download(weights)[order].tolist(),
         "time": None if contents.times is None else contents.times[order],
     }
-    graph.add_edges_from(zip(u, v, strict=True))
-    for name, values in attributes.items():
-        if values is not None:
-            graph.add_weighted_edges_from(zip(u, v, values, strict=True), name)
+    nodes = labels.at(slice(None)).tolist()
+    graph: Any = networkx.DiGraph() if backend.is_directed else networkx.Graph()
+    with _without_collection():
+        graph.add_nodes_from(
+            ((node, {"bipartite": SIDES.index(node[0])}) for node in nodes)
+            if backend.is_bipartite
+            else nodes
+        )
+        data: list[dict[str, Any]] = [{} for _ in range(len(u))]
+        for name, values in attributes.items():
+            for edge, value in zip(data, () if values is None else values, strict=False):
+                edge[name] = value
+        # `add_edges_from` would look up both ends of each edge several times.
+        objects, incoming = _objects(nodes), graph._pred if backend.is_directed else graph._adj
+        for table, first, second in ((incoming, v, u), (graph._adj, u, v)):
+            rows = _objects(list(table.values())).take(first).tolist()
+            for row, node, edge in zip(rows, objects.take(second).tolist(), data, strict=True):
+                row[node] = edge
     return graph
+
+
+def _objects(items: list[Any]) -> np.ndarray:
+    return np.fromiter(items, object, len(items))
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """The garbage collector would go through the new dictionaries again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gpulp.backends import Array, Backend, choose_device
-from gpulp.backends.adjacency import arc_keys, key_ends, pair_keys
 from gpulp.backends.building import Edges
 from gpulp.config import current_config
 from gpulp.errors import InputError, check_flag
@@ -130,23 +129,23 @@ class Graph:
 
     @property
     def n_nodes(self) -> int:
-        return len(self._links.outgoing.indptr) - 1
+        return self._links.n_nodes
 
     @property
     def n_edges(self) -> int:
-        return len(self._links.outgoing.indices) // (1 if self.is_directed else 2)
+        return self._links.n_edges
 
     @property
     def is_weighted(self) -> bool:
-        return self._links.weights is not None
+        return self._links.is_weighted
 
     @property
     def is_directed(self) -> bool:
-        return self._links.incoming is not None
+        return self._links.is_directed
 
     @property
     def is_bipartite(self) -> bool:
-        return self._links.is_left is not None
+        return self._links.is_bipartite
 
     @property
     def device(self) -> str:
@@ -163,19 +162,12 @@ class Graph:
     @property
     def edges(self) -> np.ndarray:
         """Each edge once, as an (m, 2) array of labels in the order of `nodes`."""
-        device = self._labels.device
-        with device.activate():
-            keys = device.download(device.xp.sort(self._edge_keys()))
-        return self._labels.rows_at(*key_ends(keys))
+        return self._labels.edges(self._links)
 
     @property
     def weights(self) -> np.ndarray | None:
         """The weight of each of `edges`, or None if the graph has no weights."""
-        device = self._labels.device
-        with device.activate():
-            if (weights := self.backend.edge_weights()) is None:
-                return None
-            return device.download(weights[device.xp.argsort(self._edge_keys())])
+        return self._labels.weights(self._links)
 
     @property
     def degrees(self) -> Array:
@@ -210,9 +202,8 @@ class Graph:
         """The same edges without their weights."""
         if not self.is_weighted:
             return self
-        links = self._links._replace(weights=None, incoming_weights=None)
         tidying = self.tidying._replace(summed=self.tidying.floored)
-        return self._holding(self._contents._replace(links=links, tidying=tidying))
+        return self._holding(self._contents._replace(links=self._links.unweighted, tidying=tidying))
 
     def to(self, device: str) -> "Graph":
         """The same graph on another device."""
@@ -280,11 +271,16 @@ class Graph:
         """`backend.edges()` as one array of two rows, which must not be changed."""
         return self.cached("edge ids", lambda: self.xp.stack(self.backend.edges()))
 
+    @property
+    def edge_positions(self) -> Array:
+        """As `edge_ids`, with each node's place in `nodes`."""
+        return self.cached("edge positions", lambda: self._labels.positions.take(self.edge_ids))
+
     def keeping(self, mask: np.ndarray) -> "Graph":
         """The same nodes with those of `backend.edges()` that a host mask marks, ranked anew."""
         device, kept, times = self._labels.device, np.flatnonzero(mask), self.edge_times
         with device.activate():
-            u, v = self.cached("edge positions", self._edge_positions)
+            u, v = self.edge_positions
             edges = Edges(u, v, self.n_nodes, self.backend.edge_weights(), self.is_directed)
             edges, times = edges.where(device.upload(kept)), None if times is None else times[kept]
             contents = building.from_distinct(self._labels, edges, times)
@@ -305,13 +301,6 @@ class Graph:
         return self._holding(
             building.from_group_pairs(self._labels, pairs, self.is_weighted, min_weight)
         )
-
-    def _edge_positions(self) -> Array:
-        return self._labels.positions.take(self.edge_ids)
-
-    def _edge_keys(self) -> Array:
-        u, v = map(self._labels.positions.take, self.backend.edges())
-        return arc_keys(u, v) if self.is_directed else pair_keys(self.xp, u, v)
 
     def cached(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """A derived value, computed once while it fits the budget. It must not be changed."""

@@ -12,13 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from gpulp.backends import CPU, Array, Device
+from gpulp.backends import CPU, Array, Device, Links
 from gpulp.backends.adjacency import MAX_NODES
+from gpulp.backends.tables import distinct_integers, listed_edges
 from gpulp.errors import InputError, closest, shown
 from gpulp.graph.columns import Column, as_list, is_integers, is_text
 
-# Integer labels are counted off in a table if it has at most this many slots for each one given.
-TABLE_SLACK = 4
 # A search for a similar label looks at no more than this many.
 MAX_HINTS = 20_000
 
@@ -48,13 +47,20 @@ class Labels(ABC):
         """The labels of some node ids without their sides, as a pandas Index."""
         return self.of(ids)
 
-    def ends(self, u: Array, v: Array) -> tuple[Any, Any]:
-        """The two columns of bare labels of some oriented pairs of ids."""
-        return self.bare(u), self.bare(v)
+    def edges(self, links: Links) -> np.ndarray:
+        """Each edge once as a row of two bare labels, in their order."""
+        return self.rows_at(self._listed(links.unweighted, np.arange(len(self.ids)))[0])
 
-    def rows_at(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """An (m, 2) array of the bare labels at some oriented pairs of positions."""
-        positions = np.stack([first, second], axis=1)
+    def weights(self, links: Links) -> np.ndarray | None:
+        """Those of `edges`."""
+        return self._listed(links, np.arange(len(self.ids)))[1] if links.is_weighted else None
+
+    def _listed(self, links: Links, names: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        with self.device.activate():
+            return listed_edges(self.device, links, self.ids, self.positions, names)
+
+    def rows_at(self, positions: np.ndarray) -> np.ndarray:
+        """The bare labels at an (m, 2) array of oriented pairs of positions."""
         if positions.size < len(self.ids) // 2:
             return self.at(positions.ravel()).to_numpy(copy=True).reshape(-1, 2)
         return self.at(slice(None)).to_numpy().take(positions)
@@ -88,7 +94,7 @@ class Labels(ABC):
     def positions(self) -> Array:
         """The position of each node id."""
         positions = self.device.xp.empty_like(self.ids)
-        positions[self.ids] = self.device.xp.arange(len(self.ids), dtype=np.int32)
+        positions[self.ids.astype(np.intp)] = self.device.xp.arange(len(self.ids), dtype=np.int32)
         return positions
 
     def describe_absent(self, label: Any, end: int = 0) -> str:
@@ -134,6 +140,12 @@ class IntegerLabels(Labels):
         if isinstance(positions, slice):
             return pd.Index(self.values[positions], copy=True)
         return pd.Index(self.values.take(positions), copy=False)
+
+    def edges(self, links: Links) -> np.ndarray:
+        return self._listed(links.unweighted, self.values)[0]
+
+    def rows_at(self, positions: np.ndarray) -> np.ndarray:
+        return self.values.take(positions)
 
     @cached_property
     def _finder(self) -> Any:
@@ -192,7 +204,7 @@ def collect(
     labels: Labels
     if all(map(is_integers, filled)):
         filled = [device.upload(column) for column in filled]
-        labels = IntegerLabels(device, _distinct_integers(device, filled))
+        labels = IntegerLabels(device, distinct_integers(device, filled))
     elif all(map(is_text, filled)):
         return _collect_text(device, filled, (n_ends, len(columns[0])))
     else:
@@ -200,26 +212,6 @@ def collect(
     return labels, labels.find(*columns[:2])[:2] if n_ends == 2 else [
         labels.find_end(columns[0], 0)
     ]
-
-
-def _distinct_integers(device: Device, columns: list[Array]) -> np.ndarray:
-    if not columns:
-        return np.zeros(0, np.int64)
-    xp = device.xp
-    parts = [column[block] for column in columns for block in device.blocks(len(column))]
-    lows, highs = zip(*device.map(_bounds, parts), strict=True)
-    lowest, span = min(lows), max(highs) - min(lows) + 1
-    if span > TABLE_SLACK * sum(map(len, columns)):
-        found = xp.concatenate(device.map(device.distinct, columns))
-        return device.download(device.distinct(found))
-    present = xp.zeros(span, bool)
-    device.map(lambda part: present.__setitem__(part - lowest, True), parts)
-    return device.download(xp.flatnonzero(present)) + lowest
-
-
-def _bounds(values: Array) -> tuple[int, int]:
-    values = values.copy()  # Reductions are several times faster without a stride.
-    return int(values.min()), int(values.max())
 
 
 def _collect_text(

@@ -59,14 +59,10 @@ class SidedLabels(Labels):
             return self._sides[1].at(positions - self.n_left)
         return self._both_sides[positions]
 
-    def ends(self, u: Array, v: Array) -> tuple[Any, Any]:
-        return self._ends_at(self._host_positions(u), self._host_positions(v))
-
-    def rows_at(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return np.stack([end.to_numpy() for end in self._ends_at(first, second)], axis=1)
-
-    def _ends_at(self, first: np.ndarray, second: np.ndarray) -> tuple[Any, Any]:
-        return self._sides[0].at(first), self._sides[1].at(second - self.n_left)
+    def rows_at(self, positions: np.ndarray) -> np.ndarray:
+        first, second = positions.T
+        ends = self._sides[0].at(first), self._sides[1].at(second - self.n_left)
+        return np.stack([end.to_numpy() for end in ends], axis=1)
 
     def describe_absent(self, label: Any, end: int = 0) -> str:
         hint = self._sides[end].hint(label[1] if side_of(label) == SIDES[end] else label)

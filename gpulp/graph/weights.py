@@ -87,7 +87,7 @@ def check_range(labels: Labels, edges: Edges) -> None:
     if float(weights.min()) >= SMALLEST_WEIGHT and float(weights.max()) <= LARGEST_WEIGHT:
         return
     at = int(((weights < SMALLEST_WEIGHT) | (weights > LARGEST_WEIGHT)).argmax())
-    ends = labels.rows_at(*(labels.device.download(end[at : at + 1]) for end in edges[:2]))
+    ends = labels.rows_at(np.array([[int(edges.u[at]), int(edges.v[at])]]))
     remedy = ", or drop the weakest with min_weight=" if float(weights[at]) < 1 else ""
     raise InputError(
         f"edge {shown(tuple(ends.tolist()[0]))} has the weight {float(weights[at]):g}, and scores "

@@ -16,7 +16,7 @@ def finder(device: Device, labels: Array, ids: Array) -> Finder:
     if span <= TABLE_SLACK * len(labels):
         # The extra slot answers for every label outside the span.
         table = np.full(span + 1, -1, np.int32)
-        table[labels - lowest] = ids
+        table[labels - lowest if span > len(labels) else slice(span)] = ids
         look_up, arguments = _look_up_table, (table, lowest)
     else:
         slots = np.full((2 << len(labels).bit_length(), 2), -1, np.int64)
@@ -34,6 +34,20 @@ def finder(device: Device, labels: Array, ids: Array) -> Finder:
         return u, v, all(found)
 
     return find
+
+
+@kernel
+def bounds(values: Array) -> tuple[int, int]:
+    low = high = values[0]
+    for i in range(len(values)):
+        low, high = min(low, values[i]), max(high, values[i])
+    return low, high
+
+
+@kernel
+def mark(values: Array, lowest: int, present: Array) -> None:
+    for i in range(len(values)):
+        present[np.uint64(values[i] - lowest)] = True
 
 
 @kernel

@@ -1,0 +1,76 @@
+"""Steps between a table's columns and a graph. Large ones on the CPU go to kernels."""
+
+from functools import reduce
+from operator import or_
+
+import numpy as np
+
+from gpulp.backends.adjacency import Array, Links, arc_keys, key_ends, pair_keys
+from gpulp.backends.cpu.device import CPU
+from gpulp.backends.device import Device
+from gpulp.backends.structure import Structure
+from gpulp.config import current_config
+from gpulp.stopping import checkpoint
+
+# Integers are counted off in a table if it has at most this many slots for each one given.
+TABLE_SLACK = 4
+
+
+def distinct_integers(device: Device, columns: list[Array]) -> np.ndarray:
+    """The sorted values of some int64 columns, none of them empty, on the host."""
+    if not columns:
+        return np.zeros(0, np.int64)
+    xp, count, bounds, mark = device.xp, sum(map(len, columns)), _bounds, _mark
+    if _has_kernels(device, count):
+        from gpulp.backends.cpu import lookup
+
+        bounds, mark = lookup.bounds, lookup.mark
+    # The columns of an array share their memory, so their blocks go together.
+    blocks = device.blocks(max(map(len, columns)))
+    parts = [column[block] for block in blocks for column in columns if block.start < len(column)]
+    lows, highs = zip(*device.map(bounds, parts), strict=True)
+    lowest, span = min(lows), max(highs) - min(lows) + 1
+    if span > TABLE_SLACK * count:
+        found = xp.concatenate(device.map(device.distinct, columns))
+        return device.download(device.distinct(found))
+
+    def marked(column: Array) -> Array:
+        present = xp.zeros(span, bool)  # Threads that shared one would wait for each other.
+        for block in device.blocks(len(column)):
+            checkpoint()
+            mark(column[block], lowest, present)
+        return present
+
+    return device.download(xp.flatnonzero(reduce(or_, device.map(marked, columns)))) + lowest
+
+
+def _bounds(values: Array) -> tuple[int, int]:
+    values = values.copy()  # Reductions are several times faster without a stride.
+    return int(values.min()), int(values.max())
+
+
+def _mark(values: Array, lowest: int, present: Array) -> None:
+    present[values - lowest] = True
+
+
+def listed_edges(
+    device: Device, links: Links, ids: Array, positions: Array, names: np.ndarray
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Each edge once, in order of position, as two int64 `names` by position; and the weights.
+
+    `ids` and `positions` give each other. The results are on the host.
+    """
+    if _has_kernels(device, links.n_edges):
+        from gpulp.backends.cpu import listing
+
+        return listing.listed_edges(device, links, ids, positions, names)
+    xp, graph = device.xp, Structure(device, links)
+    u, v = map(positions.take, graph.edges())
+    keys = arc_keys(u, v) if links.is_directed else pair_keys(xp, u, v)
+    if (weights := graph.edge_weights()) is not None:
+        weights = device.download(weights[xp.argsort(keys)])
+    return names.take(np.stack(key_ends(device.download(xp.sort(keys))), axis=1)), weights
+
+
+def _has_kernels(device: Device, size: int) -> bool:
+    return device is CPU and current_config().kernels and size >= device.block_elements
