@@ -22,6 +22,8 @@ FAR = 127
 TRIAL_PAIRS = 32
 # A meeting this short costs less than sorting its pair for a sweep.
 CHEAP_MEETING_STEPS = 256
+# A sweep from up to HUBS sources, into a table, costs as much as a meeting for this many entries.
+ENTRIES_PER_MEETING = 16
 
 
 class KernelSearches(Searches, ABC):
@@ -64,6 +66,9 @@ class KernelSearches(Searches, ABC):
         if len(u) <= TRIAL_PAIRS:
             self.meet(u, v, result)
             return result
+        is_many = ENTRIES_PER_MEETING * len(u) >= len(self.backend.adjacency.indices)
+        if is_many and (found := self._from_few_sources(u, v)) is not None:
+            return found
         trial = slice(0, len(u) // TRIAL_PAIRS * TRIAL_PAIRS, len(u) // TRIAL_PAIRS)
         hops = xp.empty(TRIAL_PAIRS)
         steps = self.meet(u[trial].copy(), v[trial].copy(), hops) / TRIAL_PAIRS
@@ -75,6 +80,22 @@ class KernelSearches(Searches, ABC):
             "distances",
         )
         return result
+
+    def _from_few_sources(self, u: Array, v: Array) -> Array | None:
+        """Through a table, if either end has no more nodes than the hub table would have."""
+        xp, against = self.xp, cast(Self, self.backend.reversed.searches)
+        for searches, starts, ends in (self, u, v), (against, v, u):
+            if len(self.device.distinct(starts[:: 1 + len(starts) // (4 * HUBS)])) > HUBS:
+                continue
+            sources = self.device.distinct(starts)
+            if (
+                len(sources) <= HUBS
+                and 8 * len(sources) * self.n_nodes <= self.device.budget() // 2
+            ):
+                offsets = xp.zeros(self.n_nodes, np.int64)
+                offsets[sources] = xp.arange(len(sources)) * self.n_nodes
+                return searches.hops(sources).take(offsets.take(starts) + ends)
+        return None
 
     def _sweep_steps(self, u: Array, v: Array, typical_hops: Array) -> float:
         """An estimate, fitted to social and road graphs.

@@ -2,7 +2,6 @@
 
 import math
 
-from gpulp.backends import Array
 from gpulp.progress import Progress
 
 
@@ -17,8 +16,3 @@ class Convergence(Progress):
         self._least = max(self._tolerance, min(self._least, error))
         self.reach(int(100 * math.log(self._least, self._tolerance)))
         return error <= self._tolerance
-
-
-def dot(first: Array, second: Array) -> float:
-    """Not BLAS, whose rounding depends on its own number of threads."""
-    return float((first * second).sum())

@@ -1,13 +1,14 @@
 """PageRank, as the solution of a linear system."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from gpulp.backends import Array, Backend
 from gpulp.backends.normaliser import ratio
 from gpulp.centralities.base import Centrality
-from gpulp.centralities.iteration import Convergence, dot
+from gpulp.centralities.iteration import Convergence
 from gpulp.graph import Graph
 
 DAMPING = 0.85
@@ -52,16 +53,25 @@ def _by_conjugate_gradients(backend: Backend, shares: Array, convergence: Conver
     shares = xp.where(isolated, float(shares.max()) or 1.0, shares)
     ranks = backend.searches.pagerank_guess(DAMPING)
     residual = jumps - ranks + DAMPING * backend.times(ranks * shares)
-    direction, size = xp.zeros(n_nodes), 1.0
-    while not convergence.is_reached(float(abs(residual).max()) / jumps):
-        size, earlier = dot(residual, residual * shares), size
-        direction = residual + size / earlier * direction
-        spread = direction * shares
-        image = direction - DAMPING * backend.times(spread)
+    dot, mix, total_share = backend.searches.dot, backend.searches.mix, float(shares.sum())
+    (direction, spread), size = xp.zeros((2, n_nodes)), 1.0
+    while True:
+        size, earlier = dot(residual, xp.multiply(residual, shares, out=spread)), size
+        # The residual's weighted mean is known already, and is at most its peak.
+        if (error := math.sqrt(size / total_share) / jumps) <= PAGERANK_TOLERANCE:
+            error = _peak(residual) / jumps
+        if convergence.is_reached(error):
+            return ranks
+        mix(direction, size / earlier, residual, 1.0)
+        image = backend.times(xp.multiply(direction, shares, out=spread))
+        mix(image, -DAMPING, direction, 1.0)
         step = size / dot(spread, image)
-        ranks += step * direction
-        residual -= step * image
-    return ranks
+        mix(ranks, 1.0, direction, step)
+        mix(residual, 1.0, image, -step)
+
+
+def _peak(values: Array) -> float:
+    return max(float(values.max()), -float(values.min()))
 
 
 def _without_symmetry(backend: Backend, shares: Array, convergence: Convergence) -> Array:
@@ -79,13 +89,13 @@ def _without_symmetry(backend: Backend, shares: Array, convergence: Convergence)
 
     def error(residual: Array) -> float:
         """An error in the jumps from nodes without edges counts as much again as the residual."""
-        return 2 * float(abs(residual).max()) * n_nodes / (1 - DAMPING)
+        return 2 * _peak(residual) * n_nodes / (1 - DAMPING)
 
     ranks = backend.xp.full(n_nodes, 1 / n_nodes)
     residual = stepped(ranks, 1.0) - ranks
     least = first = error(residual)
     for number, (better, rest) in enumerate(
-        _bicgstab(lambda x: x - stepped(x, 0.0), ranks, residual)
+        _bicgstab(backend, lambda x: stepped(x, 0.0), ranks, residual)
     ):
         if (found := error(rest)) < least:
             ranks, residual, least = better, rest, found
@@ -99,22 +109,24 @@ def _without_symmetry(backend: Backend, shares: Array, convergence: Convergence)
 
 
 def _bicgstab(
-    system: Callable[[Array], Array], solution: Array, residual: Array
+    backend: Backend, stepped: Callable[[Array], Array], solution: Array, residual: Array
 ) -> Iterator[tuple[Array, Array]]:
-    """Each solution and its residual, until the method breaks down."""
-    shadow = direction = residual
+    """Each solution for x - stepped(x) and its residual, until the method breaks down."""
+    dot, mix = backend.searches.dot, backend.searches.mix
+    shadow, direction = residual.copy(), residual.copy()
     size = dot(shadow, residual)
     with contextlib.suppress(ZeroDivisionError):
         while True:
-            image = system(direction)
+            mix(image := stepped(direction), -1.0, direction, 1.0)
             step = size / dot(shadow, image)
-            halfway = residual - step * image
-            turned = system(halfway)
+            mix(halfway := residual.copy(), 1.0, image, -step)
+            mix(turned := stepped(halfway), -1.0, halfway, 1.0)
             turn = dot(turned, halfway) / dot(turned, turned)
-            solution, residual = (
-                solution + step * direction + turn * halfway,
-                halfway - turn * turned,
-            )
+            mix(turned, -turn, halfway, 1.0)
+            mix(halfway, turn, direction, step)
+            mix(halfway, 1.0, solution, 1.0)
+            solution, residual = halfway, turned
             yield solution, residual
             size, earlier = dot(shadow, residual), size
-            direction = residual + size / earlier * step / turn * (direction - turn * image)
+            mix(direction, 1.0, image, -turn)
+            mix(direction, size / earlier * step / turn, residual, 1.0)

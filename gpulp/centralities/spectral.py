@@ -11,7 +11,7 @@ import numpy as np
 from gpulp.backends import Array, Backend
 from gpulp.backends.normaliser import ratio
 from gpulp.centralities.base import Centrality
-from gpulp.centralities.iteration import Convergence, dot
+from gpulp.centralities.iteration import Convergence
 from gpulp.graph import Graph
 
 if TYPE_CHECKING:
@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 
 # The residual at which the leading eigenvector is accepted, relative to its eigenvalue.
 EIGENVECTOR_TOLERANCE = 1e-13
+# The same where only the eigenvalue is wanted, whose error is about the square of the vector's.
+EIGENVALUE_TOLERANCE = 1e-9
+# The basis is kept in arrays of this many vectors, as large arrays take fewer page faults.
+VECTORS_PER_ARRAY = 16
 # Rounding keeps that residual above about this, times the root of the longest row.
 SUM_NOISE = 3e-15
 # Components whose largest eigenvalues are this close, relatively, share the top eigenspace.
@@ -39,7 +43,7 @@ class Eigenvector(Centrality):
             return xp.zeros(graph.n_nodes)
         if backend.is_directed:
             return backend.device.upload(_strong_components(backend).eigenvector())
-        over_component = backend.searches.component_sums
+        over_component, dot = backend.searches.component_sums, backend.searches.dot
         vector = abs(_leading_vector(backend))
         image, squares = backend.times(vector), over_component(vector * vector)
         eigenvalue = dot(vector, image) / dot(vector, vector)
@@ -55,10 +59,11 @@ def leading_eigenvalue(graph: Graph) -> float:
 
     def compute() -> float:
         backend = graph.backend
-        if backend.is_directed and graph.n_edges:
+        if not graph.n_edges:
+            return 0.0
+        if backend.is_directed:
             return _strong_components(backend).eigenvalue
-        vector = Eigenvector().by_rank(graph)
-        return dot(vector, backend.times(vector))
+        return _converge(backend, backend.xp.sqrt(backend.row_sums), EIGENVALUE_TOLERANCE, 0)[0]
 
     with graph.labels.device.activate():
         return graph.cached("leading eigenvalue", compute)
@@ -73,48 +78,59 @@ def _strong_components(backend: Backend) -> "StrongComponents":
 def _leading_vector(backend: Backend) -> Array:
     """Lanczos's method. Where its basis does not fit the budget, a second run remakes the rest."""
     start = backend.searches.eigenvector_guess()
-    weights, kept = _leading_weights(backend, start)
+    tolerance = max(EIGENVECTOR_TOLERANCE, SUM_NOISE * math.sqrt(float(backend.degrees[0])))
+    fitting = backend.device.budget() // 2 // start.nbytes
+    _, weights, kept = _converge(backend, start, tolerance, fitting)
     remade = (vector for vector, _, _ in _lanczos(backend, start))
     basis = itertools.chain(kept, itertools.islice(remade, len(kept), None))
     total = backend.xp.zeros(backend.n_nodes)
     for weight, vector in zip(weights.tolist(), basis, strict=False):
-        total += weight * vector
+        backend.searches.mix(total, 1.0, vector, weight)
     return total
 
 
-def _leading_weights(backend: Backend, start: Array) -> tuple[np.ndarray, list[Array]]:
-    """The leading vector's weights on the Krylov basis, and as much of that basis as fits."""
-    fitting = backend.device.budget() // 2 // start.nbytes
+def _converge(
+    backend: Backend, start: Array, tolerance: float, n_kept: int
+) -> tuple[float, np.ndarray, list[Array]]:
+    """The leading eigenvalue, its vector's weights on the Krylov basis, and some of that basis."""
     kept: list[Array] = []
-    diagonal, beside, next_check = [], [], 1
-    tolerance = max(EIGENVECTOR_TOLERANCE, SUM_NOISE * math.sqrt(float(backend.degrees[0])))
+    diagonal, beside, next_check, last = [], [], 1, (0, 1.0)
     with Convergence("eigenvector", tolerance) as convergence:
         for vector, alpha, beta in _lanczos(backend, start):
             diagonal.append(alpha)
             beside.append(beta)
-            if len(kept) < fitting:
-                kept.append(vector)
+            if len(kept) < n_kept:
+                if not (place := len(kept) % VECTORS_PER_ARRAY):
+                    room = backend.xp.empty(
+                        (min(VECTORS_PER_ARRAY, n_kept - len(kept)), len(start))
+                    )
+                room[place] = vector
+                kept.append(room[place])
             # A check costs more as the basis grows, but one that has run out cannot wait for it.
-            if len(diagonal) >= next_check or beta <= EIGENVECTOR_TOLERANCE * diagonal[0]:
+            if (size := len(diagonal)) >= next_check or beta <= tolerance * diagonal[0]:
                 eigenvalue, weights = _top_of_tridiagonal(diagonal, beside[:-1])
                 if convergence.is_reached(error := beta * abs(weights[-1]) / eigenvalue):
                     break
-                # The residual rises again soon after its low, which sparse checks could miss.
-                next_check = len(diagonal) + 1 + len(diagonal) // (8 if error > 1e-5 else 64)
-    return weights, kept
+                # The residual rises again soon after its low, so the next check is at most halfway
+                # to where it should reach the tolerance.
+                rate = math.log(last[1] / error) / (size - last[0])
+                left = math.log(error / tolerance) / rate if rate > 0 else size * (error > 1e-5)
+                next_check = size + 1 + int(min(size / 4 + 1, max(left / 2, size / 64)))
+                last = size, error
+    return eigenvalue, weights, kept
 
 
 def _lanczos(backend: Backend, start: Array) -> Iterator[tuple[Array, float, float]]:
     """Each vector of the Krylov basis, with its entries on and beside the diagonal."""
+    dot, mix = backend.searches.dot, backend.searches.mix
     vector, earlier, beta = start / math.sqrt(dot(start, start)), start, 0.0
     while True:
-        following = backend.times(vector)
-        following -= beta * earlier
+        mix(following := backend.times(vector), 1.0, earlier, -beta)
         alpha = dot(following, vector)
-        following -= alpha * vector
+        mix(following, 1.0, vector, -alpha)
         beta = math.sqrt(dot(following, following))
         yield vector, alpha, beta
-        following /= beta
+        following *= 1 / beta
         vector, earlier = following, vector
 
 

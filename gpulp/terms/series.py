@@ -2,6 +2,8 @@
 
 import functools
 import math
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -10,7 +12,7 @@ import numpy as np
 from gpulp.backends import Array, Backend, PairFunction
 from gpulp.backends.normaliser import ratio
 from gpulp.backends.searches import MAX_SPAN
-from gpulp.backends.solver import Solver
+from gpulp.backends.solver import Solved, Solver
 from gpulp.errors import InputError
 from gpulp.graph import Graph
 from gpulp.terms import blocks
@@ -114,7 +116,9 @@ class SolvedSeries(Term):
         return self.solver.passes
 
     def at_pairs(self, backend: Backend) -> PairFunction:
-        solved = functools.cache(lambda: blocks.at_pairs(backend, self.rows))
+        solved = functools.cache(
+            lambda: self._solved(backend).at_pairs or blocks.at_pairs(backend, self.rows)
+        )
         if not self.solver.worth:
             return solved()
         iterated = functools.cache(
@@ -128,9 +132,17 @@ class SolvedSeries(Term):
         return values
 
     def rows(self, backend: Backend) -> RowFunction:
+        columns = self.later_columns(backend)
+        return lambda sources: columns(sources, 0).T
+
+    def later_columns(self, backend: Backend) -> Callable[[Array, int], Array]:
+        return self._solved(backend).columns
+
+    def _solved(self, backend: Backend) -> Solved:
         try:
-            if backend not in self._prepared:
-                self._prepared[backend] = self.solver.prepare(backend, self.weight)
+            with self.__dict__.setdefault("_lock", threading.Lock()):
+                if backend not in self._prepared:
+                    self._prepared[backend] = self.solver.prepare(backend, self.weight)
             return self._prepared[backend]
         except np.linalg.LinAlgError:
             raise InputError(
@@ -139,7 +151,7 @@ class SolvedSeries(Term):
             ) from None
 
     @functools.cached_property
-    def _prepared(self) -> dict[Backend, RowFunction]:
+    def _prepared(self) -> dict[Backend, Solved]:
         return {}
 
 

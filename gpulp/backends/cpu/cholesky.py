@@ -66,9 +66,9 @@ def factorise(graph: Rows, root: Array) -> Factor:
     return factor
 
 
-def inverse_columns(factor: Factor, scale: Array, sources: Array) -> Array:
-    """Of the inverse with its rows and columns scaled."""
-    out = aligned_empty((len(scale), len(sources)), np.float64)
+def inverse_columns(factor: Factor, scale: Array, sources: Array, first: int) -> Array:
+    """Of the inverse with its rows and columns scaled, from row `first` on."""
+    out = aligned_empty((len(scale) - first, len(sources)), np.float64)
     for start in range(0, len(sources), STRIP):
         checkpoint()
         some = sources[start : start + STRIP]
@@ -176,9 +176,11 @@ def _solve(
             _gather_quad(factor, place, block)
         else:
             _gather_strip(factor, place, block)
-    for node in range(len(block)):
+    for at in range(len(out)):
+        node = np.uint64(len(block) - len(out) + at)
+        place, by = places[node], scale[node]
         for k in range(len(sources)):
-            out[node, k] = block[places[node], k >> 2, k & 3] * scale[node]
+            out[at, k] = block.flat[place * block.shape[1] * QUAD + k] * by
 
 
 @inlined

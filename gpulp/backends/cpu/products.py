@@ -7,6 +7,7 @@ no float64 copy of the graph.
 import numpy as np
 
 from gpulp.backends.adjacency import Array
+from gpulp.backends.cpu import threads
 from gpulp.backends.cpu.jit import (
     Rows,
     degree,
@@ -19,6 +20,7 @@ from gpulp.backends.cpu.jit import (
     value_at,
 )
 from gpulp.backends.cpu.legs import Legs, path_value, score_of, share_of
+from gpulp.backends.cpu.searches import lanes
 from gpulp.backends.cpu.searches.lanes import CACHE_LINE, aligned_empty, aligned_zeros
 from gpulp.backends.cpu.vectors import QUAD, load, scaled, store
 from gpulp.stopping import checkpoint
@@ -31,6 +33,10 @@ ALIGNED_DEGREE = 10
 # This many rows of a strip fit the first-level cache. A dense graph's product goes by such bands,
 # if each of its rows has enough entries in one.
 BAND, ENTRIES_IN_BAND = 192, 16
+# A thread repays its start with this many entries of a product with a vector.
+THREAD_ENTRIES = 1 << 18
+# A dot product is summed in runs of this many vector registers, which keeps its rounding low.
+RUN = 64
 
 
 def times(rows: Rows, block: Array) -> Array:
@@ -38,8 +44,7 @@ def times(rows: Rows, block: Array) -> Array:
     checkpoint()
     n_rows, width = len(rows.indptr) - 1, block.shape[1] if block.ndim == 2 else 1
     if width == 1:
-        sums = np.empty(n_rows)
-        _times_vector(rows, np.ascontiguousarray(block, np.float64).ravel(), sums)
+        sums = _vector_product(rows, np.ascontiguousarray(block, np.float64).ravel())
         return sums[:, None] if block.ndim == 2 else sums
     if not block.size:
         return np.zeros((n_rows, width))
@@ -68,6 +73,38 @@ def times(rows: Rows, block: Array) -> Array:
     return out
 
 
+def _vector_product(rows: Rows, vector: Array) -> Array:
+    sums, entries = np.empty(len(rows.indptr) - 1), int(rows.indptr[-1] - rows.indptr[0])
+    if entries < 2 * THREAD_ENTRIES:
+        _times_vector(rows, vector, 0, len(sums), sums)
+        return sums
+    n_parts = min(entries // THREAD_ENTRIES, threads.thread_count())
+    shares = [int(rows.indptr[0]) + entries * part // n_parts for part in range(n_parts)]
+    cuts = [0, *rows.indptr.searchsorted(np.array(shares[1:], rows.indptr.dtype)), len(sums)]
+    threads.run(lambda k: _times_vector(rows, vector, cuts[k], cuts[k + 1], sums), range(n_parts))
+    return sums
+
+
+@kernel
+def dot(first: Array, second: Array) -> float:
+    total, whole = 0.0, len(first) // lanes.FLOATS
+    for start in range(0, whole, RUN):
+        sums = lanes.empty_lanes(first)
+        for at in range(start, min(start + RUN, whole)):
+            terms = lanes.times(lanes.lanes_at(first, at), lanes.lanes_at(second, at))
+            sums = lanes.plus(sums, terms)
+        total += lanes.lane_sum(sums)
+    for at in range(whole * lanes.FLOATS, len(first)):
+        total += first[at] * second[at]
+    return total
+
+
+@kernel
+def mix(vector: Array, kept: float, other: Array, added: float) -> None:
+    for at in range(len(vector)):
+        vector[at] = kept * vector[at] + added * other[at]
+
+
 def similarity_columns(legs: Legs, sources: Array) -> Array:
     block = aligned_zeros((len(legs.weight), len(sources)), np.float64)
     entries = len(sources) * (len(legs.last.indices) + 8 * len(block))
@@ -87,8 +124,8 @@ def _weighted(value: float, data: Array | None, entry: int) -> float:
 
 
 @kernel
-def _times_vector(rows: Rows, values: Array, sums: Array) -> None:
-    for node in range(len(sums)):
+def _times_vector(rows: Rows, values: Array, start: int, stop: int, sums: Array) -> None:
+    for node in range(np.uint32(start), np.uint32(stop)):
         total, entry = 0.0, np.int64(rows.indptr[node])
         while entry < rows.indptr[node + 1]:
             total += _weighted(values[rows.indices[np.uint64(entry)]], rows.values, entry)

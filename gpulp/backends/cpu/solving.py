@@ -5,19 +5,16 @@ hundreds of passes for each source, and has sparse factors instead.
 """
 
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.cpu import blas, threads
-from gpulp.backends.cpu.jit import Rows, inlined, kernel, opaque, row, value_at
-from gpulp.backends.cpu.products import STRIP
-from gpulp.backends.cpu.vectors import QUAD, load, scaled, store
+from gpulp.backends.cpu import blas, cholesky, threads
+from gpulp.backends.cpu.jit import Rows, kernel, row, row_values, value_at
 from gpulp.backends.normaliser import ratio
 from gpulp.backends.searches import MAX_SPAN
-from gpulp.backends.solver import Solver
+from gpulp.backends.solver import Solved, Solver
 
 if TYPE_CHECKING:
     from gpulp.backends.cpu.backend import CpuBackend
@@ -39,7 +36,7 @@ def choose(backend: "CpuBackend", passes: int) -> Solver | None:
     can_invert = 0 < n_nodes <= DENSE_NODES[1] and 16 * n_nodes**2 <= room
     if can_invert and n_nodes <= DENSE_NODES[0]:
         return Solver(_inverse, 8 * n_nodes**2, 0)
-    # Taken level by level, the nodes would fill the factors this far. SuperLU's order does better.
+    # Taken by levels, the nodes would fill the factors this far. Minimum degree does better.
     widths, depth = _level_widths(backend.rows)
     steps, entries = max(passes, min(depth, MAX_SPAN)) * one_pass, (widths**2).sum()
     is_thin = 0 < entries <= min(PLANAR_FILL * n_nodes**1.5, steps / 2, room // 12)
@@ -51,128 +48,58 @@ def choose(backend: "CpuBackend", passes: int) -> Solver | None:
     return None
 
 
-def _system(backend: "CpuBackend", weight: Array) -> tuple[Any, Array]:
-    """-W^½·A·W^½ as a sparse matrix, and the diagonal of W^-½."""
-    root, (indptr, indices) = np.sqrt(weight), backend.adjacency
-    values = np.repeat(-root, np.diff(indptr)) * root.take(indices) * backend.entry_weights
-    matrix = backend.device.sparse.csr_array((values, indices, indptr), (backend.n_nodes,) * 2)
-    return matrix, ratio(np, 1.0, root)
+def _factors(backend: "CpuBackend", weight: Array) -> Solved:
+    root = np.sqrt(weight)
+    factor, scale = cholesky.factorise(backend.rows, root), ratio(np, 1.0, root)
+    return Solved(lambda sources, first: cholesky.inverse_columns(factor, scale, sources, first))
 
 
-def _inverse(backend: "CpuBackend", weight: Array) -> Callable[[Array], Array]:
-    system, scale = _system(backend, weight)
-    np.fill_diagonal(matrix := system.toarray(), 1.0)
-    blas.invert(matrix)
-
-    def rows(sources: Array) -> Array:
-        block = np.multiply(matrix[sources].T, scale[:, None], order="C")
-        block *= scale[sources]
-        return block.T
-
-    return rows
-
-
-def _factors(backend: "CpuBackend", weight: Array) -> Callable[[Array], Array]:
-    from scipy.sparse import eye_array
-    from scipy.sparse.linalg import splu
-
-    n_nodes, (system, scale) = backend.n_nodes, _system(backend, weight)
-    system = eye_array(n_nodes, format="csc") + system.T
+def _inverse(backend: "CpuBackend", weight: Array) -> Solved:
+    root, matrix = np.sqrt(weight), np.zeros((backend.n_nodes,) * 2)
+    _fill_system(backend.rows, root, matrix)
+    # A task may be the first to need the inverse, and the other tasks then wait for it.
+    inside = threads._inside_task.set(False)
     try:
-        options = {"SymmetricMode": True, "Equil": False}
-        found = threads.interruptible(
-            lambda: splu(system, "MMD_AT_PLUS_A", 0, relax=1, panel_size=1, options=options)
-        )
-    except RuntimeError as error:
-        raise np.linalg.LinAlgError from error
-    pivots, places, lower = found.U.diagonal(), found.perm_c.copy(), found.L
-    if (pivots <= 0).any() or (places != found.perm_r).any():
-        raise np.linalg.LinAlgError
-    columns = Rows(lower.indptr, lower.indices.view(np.uint32), -lower.data)
-    factors = columns, 1 / pivots, places, scale
+        blas.invert(matrix)
+    finally:
+        threads._inside_task.reset(inside)
+    scale = ratio(np, 1.0, root)
 
-    def rows(sources: Array) -> Array:
-        out = np.empty((n_nodes, len(sources)))
-        for start in range(0, len(sources), STRIP):
-            some = sources[start : start + STRIP]
-            block = np.zeros((n_nodes, 1 if len(some) <= QUAD else STRIP // QUAD, QUAD))
-            _solve(*factors, some, np.zeros(n_nodes, bool), block, out[:, start:])
-        return out.T
+    def columns(sources: Array, first: int) -> Array:
+        out = np.empty((len(matrix) - first, len(sources)))
+        _copy_columns(matrix, scale, np.ascontiguousarray(sources, np.uint32), out)
+        return out
 
-    return rows
+    def at_pairs(u: Array, v: Array) -> Array:
+        out = np.empty(len(u))
+        parts = backend.device.blocks(len(u))
+        threads.run(lambda part: _copy_entries(matrix, scale, u[part], v[part], out[part]), parts)
+        return out
+
+    return Solved(columns, at_pairs)
 
 
 @kernel
-def _solve(
-    columns: Rows,
-    inverse_pivots: Array,
-    places: Array,
-    scale: Array,
-    sources: Array,
-    reached: Array,
-    block: Array,
-    out: Array,
-) -> None:
-    """With L·D·Lᵀ, where `columns` are those of -L. The first half meets few of them."""
-    width = block.shape[1]
-    for k, source in enumerate(sources):
-        block[places[source], k // QUAD, k % QUAD], reached[places[source]] = scale[source], True
-    for node in range(len(block)):
-        if reached[node]:
-            _scatter(columns, node, inverse_pivots[node], reached, block)
-    for node in range(len(block) - 1, -1, -1):
-        if width == 1:
-            _gather_quad(columns, node, block)
-        else:
-            _gather_strip(columns, node, block)
-    for node in range(len(block)):
-        for k in range(len(sources)):
-            out[node, k] = block[places[node], k >> 2, k & 3] * scale[node]
+def _fill_system(rows: Rows, root: Array, matrix: Array) -> None:
+    for node in range(len(root)):
+        matrix[node, node], weights = 1.0, row_values(rows, node)
+        for k, other in enumerate(row(rows, node)):
+            matrix[node, other] = -root[node] * root[other] * value_at(weights, k)
 
 
-@inlined
-def _scatter(columns: Rows, node: int, inverse_pivot: float, reached: Array, block: Array) -> None:
-    width = block.shape[1]
-    for part in range(width):
-        own = load(block, node * width + part)
-        for entry in range(columns.indptr[node], columns.indptr[node + 1]):
-            later = np.int64(columns.indices[entry])
-            reached[later], at = True, later * width + part
-            store(block, at, load(block, at) + scaled(own, value_at(columns.values, entry)))
-        store(block, node * width + part, scaled(own, inverse_pivot))
+@kernel
+def _copy_columns(matrix: Array, scale: Array, sources: Array, out: Array) -> None:
+    for place in range(len(out)):
+        node = np.uint64(len(matrix) - len(out) + place)
+        for k, source in enumerate(sources):
+            out[place, k] = matrix[source, node] * (scale[source] * scale[node])
 
 
-@inlined
-def _taken(block: Array, at: int) -> float:
-    """A quad, which leaves zeros for the diagonal entry of its column to find."""
-    quad = load(block, at)
-    store(block, at, scaled(quad, 0.0))
-    return quad
-
-
-@inlined
-def _gather_quad(columns: Rows, node: int, block: Array) -> None:
-    total, entry = _taken(block, node), np.int64(columns.indptr[node])
-    while entry < columns.indptr[node + 1]:
-        later = load(block, columns.indices[np.uint64(entry)])
-        total, entry = total + scaled(later, value_at(columns.values, entry)), opaque(entry + 1)
-    store(block, node, total)
-
-
-@inlined
-def _gather_strip(columns: Rows, node: int, block: Array) -> None:
-    own, entry = 4 * node, np.int64(columns.indptr[node])
-    s0, s1 = _taken(block, own), _taken(block, own + 1)
-    s2, s3 = _taken(block, own + 2), _taken(block, own + 3)
-    while entry < columns.indptr[node + 1]:
-        at, value = 4 * np.int64(columns.indices[np.uint64(entry)]), value_at(columns.values, entry)
-        s0, s1 = s0 + scaled(load(block, at), value), s1 + scaled(load(block, at + 1), value)
-        s2, s3 = s2 + scaled(load(block, at + 2), value), s3 + scaled(load(block, at + 3), value)
-        entry = opaque(entry + 1)
-    store(block, own, s0)
-    store(block, own + 1, s1)
-    store(block, own + 2, s2)
-    store(block, own + 3, s3)
+@kernel
+def _copy_entries(matrix: Array, scale: Array, u: Array, v: Array, out: Array) -> None:
+    for k in range(len(u)):
+        low, high = np.uint32(min(u[k], v[k])), np.uint32(max(u[k], v[k]))
+        out[k] = matrix[low, high] * (scale[low] * scale[high]) * (low != high)
 
 
 def _level_widths(rows: Rows) -> tuple[Array, int]:
