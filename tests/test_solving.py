@@ -3,9 +3,10 @@
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.sparse.csgraph import shortest_path
 
 import gpulp
-from gpulp.backends.cpu import solving
+from gpulp.backends.cpu import cholesky, elimination, products, solving
 from tests import dense
 from tests.graphs import all_pairs, build
 
@@ -68,3 +69,49 @@ def test_a_series_with_a_false_radius_is_refused(n_nodes):
 
     with pytest.raises(gpulp.InputError, match="diverges"):
         gpulp.score(build(nx.cycle_graph(n_nodes)), [(0, 2)], Overgrown())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_sparse_factors_of_any_graph(seed, monkeypatch):
+    """Cliques and leaves make twins, and an expander outgrows the first room for cliques."""
+    monkeypatch.setattr(elimination, "PIVOTS_PER_CALL", 7)
+    monkeypatch.setattr(cholesky, "ENTRIES_PER_CALL", 50)
+    parts = [
+        nx.gnm_random_graph(300, 150 * (seed + 1), seed=seed),
+        nx.connected_caveman_graph(4, 3 + seed),
+        nx.complete_bipartite_graph(seed + 1, 9),
+        nx.random_regular_graph(3, 60, seed=seed),
+    ]
+    backend = graph_of(dense.adjacency(nx.disjoint_union_all(parts))).backend
+    root, nodes = np.sqrt(0.9 / np.maximum(backend.degrees, 1)), np.arange(backend.n_nodes)
+    expected = np.linalg.inv(np.eye(len(root)) - root * backend.matrix.toarray() * root[:, None])
+    factor = cholesky.factorise(backend.rows, root)
+    found = cholesky.inverse_columns(factor, np.ones(len(root)), nodes.astype(np.int32), seed)
+    np.testing.assert_allclose(found, expected[seed:], rtol=1e-11)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("few_first", [False, True])
+def test_many_pairs_from_few_sources(directed, few_first):
+    peer = nx.gnm_random_graph(400, 600, seed=0, directed=directed)
+    a, rng = nx.to_numpy_array(peer), np.random.default_rng(0)
+    pairs = np.column_stack([rng.integers(400, size=5000), rng.integers(40, size=5000)])
+    pairs = pairs[:, ::-1] if few_first else pairs
+    with gpulp.config_context(threads=2):
+        found = gpulp.score(build(peer), pairs, ["katz:beta=0.1", "inverse_distance"])
+    katz = np.linalg.inv(np.eye(400) - 0.1 * a)
+    closeness = 1 / np.where(np.eye(400), np.inf, shortest_path(a))
+    np.fill_diagonal(katz, 0)
+    np.testing.assert_allclose(found[:, 0], katz[*pairs.T], rtol=0, atol=1e-8)
+    np.testing.assert_array_equal(found[:, 1], closeness[*pairs.T])
+
+
+def test_long_products_with_a_vector_repeat_on_any_threads(monkeypatch):
+    monkeypatch.setattr(products, "THREAD_ENTRIES", 16)
+    peer, found = nx.barabasi_albert_graph(1500, 2, seed=0), []
+    for threads in 1, 2, 5:
+        with gpulp.config_context(threads=threads):
+            found.append(gpulp.centrality(build(peer), "pagerank").to_numpy())
+    assert all(np.array_equal(each, found[0]) for each in found)
+    expected = nx.pagerank(peer, tol=1e-14, max_iter=1000)
+    np.testing.assert_allclose(found[0], [expected[node] for node in range(1500)], rtol=1e-8)

@@ -13,6 +13,7 @@ from typing import Self, cast
 import numpy as np
 
 from gpulp.backends.adjacency import MAX_NODES, Array
+from gpulp.backends.few_sources import values_by_table
 from gpulp.backends.searches import Searches
 
 HUBS = 64
@@ -66,9 +67,10 @@ class KernelSearches(Searches, ABC):
         if len(u) <= TRIAL_PAIRS:
             self.meet(u, v, result)
             return result
-        is_many = ENTRIES_PER_MEETING * len(u) >= len(self.backend.adjacency.indices)
-        if is_many and (found := self._from_few_sources(u, v)) is not None:
-            return found
+        if ENTRIES_PER_MEETING * len(u) >= len(self.backend.adjacency.indices):
+            found = values_by_table(self.backend, u, v, lambda g: g.searches.hops, HUBS, HUBS)
+            if found is not None:
+                return found
         trial = slice(0, len(u) // TRIAL_PAIRS * TRIAL_PAIRS, len(u) // TRIAL_PAIRS)
         hops = xp.empty(TRIAL_PAIRS)
         steps = self.meet(u[trial].copy(), v[trial].copy(), hops) / TRIAL_PAIRS
@@ -80,22 +82,6 @@ class KernelSearches(Searches, ABC):
             "distances",
         )
         return result
-
-    def _from_few_sources(self, u: Array, v: Array) -> Array | None:
-        """Through a table, if either end has no more nodes than the hub table would have."""
-        xp, against = self.xp, cast(Self, self.backend.reversed.searches)
-        for searches, starts, ends in (self, u, v), (against, v, u):
-            if len(self.device.distinct(starts[:: 1 + len(starts) // (4 * HUBS)])) > HUBS:
-                continue
-            sources = self.device.distinct(starts)
-            if (
-                len(sources) <= HUBS
-                and 8 * len(sources) * self.n_nodes <= self.device.budget() // 2
-            ):
-                offsets = xp.zeros(self.n_nodes, np.int64)
-                offsets[sources] = xp.arange(len(sources)) * self.n_nodes
-                return searches.hops(sources).take(offsets.take(starts) + ends)
-        return None
 
     def _sweep_steps(self, u: Array, v: Array, typical_hops: Array) -> float:
         """An estimate, fitted to social and road graphs.

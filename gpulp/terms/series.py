@@ -10,6 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from gpulp.backends import Array, Backend, PairFunction
+from gpulp.backends.few_sources import values_by_table
 from gpulp.backends.normaliser import ratio
 from gpulp.backends.searches import MAX_SPAN
 from gpulp.backends.solver import Solved, Solver
@@ -21,6 +22,8 @@ from gpulp.terms.base import RowFunction, Term, node_array
 # The error allowed, relative to the value of a single edge.
 TOLERANCE = 1e-8
 MAX_STEPS = 20_000
+# Pairs are read from a table that has at most this many cells for each, and this many rows.
+CELLS_PER_PAIR, TABLE_SOURCES = 8, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,7 @@ class Series(Term):
         return max(1, math.ceil(math.log(error) / math.log(self._decay)))
 
     def at_pairs(self, backend: Backend) -> PairFunction:
-        return blocks.at_pairs(backend, self.rows)
+        return _from_rows(backend, self.rows)
 
     def rows(self, backend: Backend) -> RowFunction:
         # Off the diagonal, the series is (I - A·W)^-1·W^-1. Clenshaw's recurrence sums
@@ -117,7 +120,7 @@ class SolvedSeries(Term):
 
     def at_pairs(self, backend: Backend) -> PairFunction:
         solved = functools.cache(
-            lambda: self._solved(backend).at_pairs or blocks.at_pairs(backend, self.rows)
+            lambda: self._solved(backend).at_pairs or _from_rows(backend, self.rows)
         )
         if not self.solver.worth:
             return solved()
@@ -167,7 +170,7 @@ class DirectedSeries(Term):
         return self.steps
 
     def at_pairs(self, backend: Backend) -> PairFunction:
-        return blocks.at_pairs(backend, self.rows)
+        return _from_rows(backend, self.rows)
 
     def rows(self, backend: Backend) -> RowFunction:
         back = backend.reversed
@@ -187,6 +190,18 @@ class DirectedSeries(Term):
             return total.T
 
         return values
+
+
+def _from_rows(backend: Backend, rows_on: Callable[[Backend], RowFunction]) -> PairFunction:
+    rows_on = functools.cache(rows_on)
+    by_sorting = blocks.at_pairs(backend, rows_on)
+
+    def values(u: Array, v: Array) -> Array:
+        most = CELLS_PER_PAIR * len(u) // max(1, backend.n_nodes)
+        found = values_by_table(backend, u, v, rows_on, min(most, TABLE_SOURCES), blocks.block_width(backend))
+        return by_sorting(u, v) if found is None else found
+
+    return values
 
 
 def walk_totals(backend: Backend, weight: Array, radius: float) -> tuple[Array, int]:

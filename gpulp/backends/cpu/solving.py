@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.cpu import blas, cholesky, threads
+from gpulp.backends.cpu import blas, cholesky, inversion, threads
 from gpulp.backends.cpu.jit import Rows, kernel, row, row_values, value_at
 from gpulp.backends.normaliser import ratio
 from gpulp.backends.searches import MAX_SPAN
@@ -60,7 +60,7 @@ def _inverse(backend: "CpuBackend", weight: Array) -> Solved:
     # A task may be the first to need the inverse, and the other tasks then wait for it.
     inside = threads._inside_task.set(False)
     try:
-        blas.invert(matrix)
+        inversion.invert(matrix)
     finally:
         threads._inside_task.reset(inside)
     scale = ratio(np, 1.0, root)
