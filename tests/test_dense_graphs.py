@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpulp
-from gpulp.backends.cpu import bands, blas, products
+from gpulp.backends.cpu import bands, blas, inversion, products
 from gpulp.backends.cpu.pairs import bit_rows, dense_futures
 from tests import dense
 from tests.kinds import Case
@@ -15,7 +15,7 @@ def test_an_inverse_is_the_same_for_any_number_of_threads():
     matrix, found = half @ half.T + np.eye(501), []
     for threads in (1, 3):
         with gpulp.config_context(threads=threads):
-            blas.invert(inverse := matrix.copy())
+            inversion.invert(inverse := matrix.copy())
         found.append(inverse)
     np.testing.assert_array_equal(*found)
     np.testing.assert_allclose(found[0] @ matrix, np.eye(501), atol=1e-9)

@@ -92,13 +92,15 @@ def test_sparse_factors_of_any_graph(seed, monkeypatch):
 
 @pytest.mark.parametrize("directed", [False, True])
 @pytest.mark.parametrize("few_first", [False, True])
-def test_many_pairs_from_few_sources(directed, few_first):
+def test_many_pairs_from_few_sources(directed, few_first, device):
     peer = nx.gnm_random_graph(400, 600, seed=0, directed=directed)
     a, rng = nx.to_numpy_array(peer), np.random.default_rng(0)
     pairs = np.column_stack([rng.integers(400, size=5000), rng.integers(40, size=5000)])
     pairs = pairs[:, ::-1] if few_first else pairs
     with gpulp.config_context(threads=2):
-        found = gpulp.score(build(peer), pairs, ["katz:beta=0.1", "inverse_distance"])
+        found = gpulp.score(
+            gpulp.Graph(peer, device=device), pairs, ["katz:beta=0.1", "inverse_distance"]
+        )
     katz = np.linalg.inv(np.eye(400) - 0.1 * a)
     closeness = 1 / np.where(np.eye(400), np.inf, shortest_path(a))
     np.fill_diagonal(katz, 0)

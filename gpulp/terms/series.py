@@ -198,7 +198,9 @@ def _from_rows(backend: Backend, rows_on: Callable[[Backend], RowFunction]) -> P
 
     def values(u: Array, v: Array) -> Array:
         most = CELLS_PER_PAIR * len(u) // max(1, backend.n_nodes)
-        found = values_by_table(backend, u, v, rows_on, min(most, TABLE_SOURCES), blocks.block_width(backend))
+        found = values_by_table(
+            backend, u, v, rows_on, min(most, TABLE_SOURCES), blocks.block_width(backend)
+        )
         return by_sorting(u, v) if found is None else found
 
     return values

@@ -70,7 +70,10 @@ def _sweep(flat: Array, width: int, start: int, stop: int, column: Array) -> boo
         for k in range(size):
             column[k] = own[k] * inverse_root
         for other in range(size):
-            line, by = span(flat, corner + other * width, corner + other * width + size), column[other]
+            line, by = (
+                span(flat, corner + other * width, corner + other * width + size),
+                column[other],
+            )
             for k in range(size):
                 line[k] -= by * column[k]
             line[pivot] = by * inverse_root
