@@ -16,6 +16,8 @@ from gpulp.terms.base import RowFunction, Term, node_array
 
 # What a pair of distinct values costs to count, in entries of a dense row.
 STEPS_PER_COUNT = 30
+# The best k of a row are first sought among this many times k targets.
+FIRST_TRY = 4
 _JOINS = {"sum": "add", "product": "multiply", "min": "minimum", "max": "maximum"}
 
 
@@ -117,23 +119,28 @@ class ProductScan(Scan):
         return best
 
     def _first(self, sources: Array, candidates: Candidates, k: int) -> Entries:
-        """The start of each row, up to k entries beyond those that are edges or excluded."""
+        """The start of each row, as far as it takes to find k candidates."""
         xp, order = self.xp, self._order
         if len(candidates.roles):
             order = order[candidates.roles[order] & TARGET != 0]
         starts, stops = candidates.excluded_ranges(xp, sources)
-        lengths = (
-            min(k, len(order))
-            + 1
-            + self.backend.row_lengths[sources].astype(np.int64)
-            + stops
-            - starts
-        )
-        places, turns = ranges(xp, 0 * lengths, xp.minimum(lengths, len(order)))
-        scores = self._at_sources[sources[places]] * self._at_targets[order[turns]]
-        return self.allowed(
-            sources, candidates, Entries(places.astype(np.int32), order[turns], scores)
-        )
+        k = min(k, len(order))
+        barred = 1 + self.backend.row_lengths[sources].astype(np.int64) + stops - starts
+        enough = xp.minimum(k + barred, len(order))
+
+        def stretch(places: Array, starts: Array, stops: Array) -> Entries:
+            rows, turns = ranges(xp, starts, stops)
+            places, targets = places[rows].astype(np.int32), order[turns]
+            scores = self._at_sources[sources[places]] * self._at_targets[targets]
+            return self.allowed(sources, candidates, Entries(places, targets, scores))
+
+        # Few of a long row's edges lead to the first targets, so a short stretch is tried first.
+        tried = xp.minimum(enough, FIRST_TRY * k)
+        found = stretch(xp.arange(len(sources)), 0 * tried, tried)
+        lacking = (self.device.count(found.places, len(sources)) < k) & (tried < enough)
+        if not len(places := xp.flatnonzero(lacking)):
+            return found
+        return Entries.join(xp, [found, stretch(places, tried[places], enough[places])])
 
     def tally(self, u: Array, v: Array) -> Tally:
         """Counts all pairs by their ends' distinct values, and takes the edges out again."""

@@ -79,16 +79,79 @@ def _repeated(builder: Any, value: Any, lanes: int = LANES) -> Any:
 
 
 def _as_bits(builder: Any, flags: Any) -> Any:
-    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
+    return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), ir.IntType(64))
 
 
-class _Quad(types.Type):
-    """QUAD floats in one register."""
+class _Vector(types.Type):
+    """Numbers in registers. Operators take two vectors, or a vector and then a number."""
+
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"gpulp.vector({dtype}, {lanes})")
 
 
-_quad = _Quad("gpulp.quad")
-_QUAD_VECTOR = ir.VectorType(ir.DoubleType(), QUAD)
-register_model(_Quad)(lambda manager, kind: models.PrimitiveModel(manager, kind, _QUAD_VECTOR))
+@register_model(_Vector)
+def _model(manager: Any, kind: _Vector) -> Any:
+    element = manager.lookup(kind.dtype).get_value_type()
+    return models.PrimitiveModel(manager, kind, ir.VectorType(element, kind.lanes))
+
+
+_quad = _Vector(types.float64, QUAD)
+
+
+@intrinsic(prefer_literal=True)
+def vector_at(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """A constant number of elements of a contiguous array. They must all lie within it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = address_of(context, builder, array, *arguments[:2])
+        kind = context.get_value_type(signature.return_type)
+        return builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
+
+    return _Vector(array.dtype, lanes.literal_value)(array, types.intp, lanes), generate
+
+
+@intrinsic(prefer_literal=True)
+def repeated(typing: Any, value: Any, lanes: Any) -> Any:
+    kind = _Vector(types.unliteral(value), lanes.literal_value)
+    return kind(kind.dtype, lanes), lambda _, builder, __, x: _repeated(builder, x[0], kind.lanes)
+
+
+@intrinsic
+def widened(typing: Any, vector: Any) -> Any:
+    """Unsigned lanes as int64."""
+    wide = ir.VectorType(ir.IntType(64), vector.lanes)
+    return _Vector(types.int64, vector.lanes)(vector), lambda _, builder, __, x: builder.zext(
+        *x, wide
+    )
+
+
+@intrinsic
+def put_vector(typing: Any, array: Any, start: Any, vector: Any) -> Any:
+    """Write a vector's bytes from an element of a contiguous array on."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, value = address_of(context, builder, array, *arguments[:2]), arguments[2]
+        builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=1)
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp, vector), generate
+
+
+@intrinsic
+def lanes_above(typing: Any, vector: Any, bar: Any) -> Any:
+    """Which lanes exceed a number, as bits."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bars = _repeated(builder, arguments[1], vector.lanes)
+        return _as_bits(builder, _compare(builder, vector, ">", arguments[0], bars))
+
+    return types.uint64(vector, vector.dtype), generate
+
+
+def _compare(builder: Any, kind: _Vector, relation: str, first: Any, second: Any) -> Any:
+    compare = builder.fcmp_ordered if kind.dtype == types.float64 else builder.icmp_signed
+    return compare(relation, first, second)
 
 
 @intrinsic
@@ -119,20 +182,43 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 @intrinsic
 def scaled(typing: Any, value: Any, factor: Any) -> Any:
-    """A float or a quad times a float."""
+    """A float or a vector times a float."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        by = _repeated(builder, arguments[1], QUAD) if value == _quad else arguments[1]
-        return builder.fmul(arguments[0], by)
+        first, by = arguments
+        by = _repeated(builder, by, value.lanes) if isinstance(value, _Vector) else by
+        return builder.fmul(first, by)
 
     return value(value, types.float64), generate
 
 
-@intrinsic
-def _add(typing: Any, first: Any, second: Any) -> Any:
-    return _quad(_quad, _quad), lambda context, builder, _, arguments: builder.fadd(*arguments)
+def _define(function: Any, on_integers: str, on_floats: str = "") -> None:
+    """Let `function` take vectors, as an instruction, or as a choice by "<" or ">"."""
+
+    @intrinsic
+    def apply(typing: Any, first: Any, second: Any) -> Any:
+        name = on_floats if first.dtype == types.float64 else on_integers
+
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            a, b = arguments
+            b = b if second == first else _repeated(builder, b, first.lanes)
+            if name in ("<", ">"):
+                return builder.select(_compare(builder, first, name, a, b), a, b)
+            return getattr(builder, name)(a, b)
+
+        return first(first, first if second == first else first.dtype), generate
+
+    @overload(function, jit_options={"_nrt": False, "forceinline": True})
+    def on_vectors(a, b):  # type: ignore[no-untyped-def]  # Numba compares the signatures.
+        return (lambda a, b: apply(a, b)) if isinstance(a, _Vector) else None
 
 
-@overload(operator.add, jit_options={"_nrt": False})
-def _add_quads(first, second):  # type: ignore[no-untyped-def]  # Numba compares the signatures.
-    return (lambda first, second: _add(first, second)) if first == second == _quad else None
+_define(operator.add, "add", "fadd")
+_define(operator.sub, "sub", "fsub")
+_define(operator.and_, "and_")
+_define(operator.or_, "or_")
+_define(operator.xor, "xor")
+_define(operator.lshift, "shl")
+_define(operator.rshift, "lshr")
+_define(min, "<", "<")
+_define(max, ">", ">")

@@ -27,13 +27,13 @@ from gpulp.backends.cpu.jit import (
     span,
 )
 from gpulp.backends.cpu.legs import path_value, score_of, share_of
+from gpulp.backends.cpu.rows.candidates import is_halved, is_wanted, set_others
 from gpulp.backends.cpu.rows.finishing import (
     Job,
     ceiling,
     ceiling_of,
     finished,
     finishing_steps,
-    is_wanted,
 )
 from gpulp.backends.cpu.rows.hub_bits import HUBS
 from gpulp.backends.cpu.rows.leaders import (
@@ -126,27 +126,17 @@ def _offer_row(job: Job, source: int, base: int, space: Space, leaders: Leaders)
         set_cells(sums, inner, UNTOUCHED)
         set_cells(sums, row(legs.edges, source), NEIGHBOUR)
     if gain and (job.per_source or clears_bar(leaders, ceiling(job, source, gain), base)):
-        _set_others(job, source, sums, BARRED)
+        set_others(job.candidates, source, sums, BARRED)
+        if len(job.candidates.excluded):  # Some may be neighbours, which must stay marked so.
+            set_cells(sums, row(legs.edges, source), NEIGHBOUR)
         left, count = _add_short_rows(job, source, base, space, leaders)
         if left:
             _offer_unfinished(job, source, base, left, count, space, leaders)
         else:
             _offer_sums(job, source, base, span(space.touched, 0, count), sums, leaders)
             set_cells(sums, span(space.touched, 0, count), UNTOUCHED)
-        _set_others(job, source, sums, UNTOUCHED)
+        set_others(job.candidates, source, sums, UNTOUCHED)
     set_cells(sums, row(legs.edges, source), UNTOUCHED)
-
-
-@inlined
-def _set_others(job: Job, source: int, sums: Array, value: float) -> None:
-    """Set the cells of the source itself and of the targets excluded for it."""
-    sums[source] = value
-    place = first_from(job.excluded, np.int64(source) << 32)
-    while place < len(job.excluded) and job.excluded[place] >> 32 == source:
-        target = job.excluded[place] & 0xFFFFFFFF
-        if sums[target] != NEIGHBOUR:
-            sums[target] = value
-        place += 1
 
 
 @inlined
@@ -186,7 +176,7 @@ def _add_short_rows(
 def _possible_targets(job: Job, source: int, z: int) -> tuple[Array, int]:
     """The nodes in z's row that may be targets, and how many come before them."""
     nodes = row(job.legs.second, z)
-    start = first_from(nodes, source) if job.once and not len(job.roles) else 0
+    start = first_from(nodes, source) if is_halved(job.candidates) else 0
     return span(nodes, start, len(nodes)), start
 
 
@@ -290,7 +280,7 @@ def _offer_sums(
     while i < len(nodes):
         node, i = nodes[np.uint64(i)], opaque(i + 1)
         score = score_of(job.legs, source, node, sums[node])
-        if bits_of(score) >= lowest and is_wanted(job, source, node):
+        if bits_of(score) >= lowest and is_wanted(job.candidates, source, node):
             offer(leaders, score, base | node)
             lowest = lowest_passing(leaders)
 
@@ -299,5 +289,5 @@ def _offer_sums(
 def _offer_finished(
     job: Job, source: int, node: int, base: int, left: int, sums: Array, leaders: Leaders
 ) -> None:
-    if is_wanted(job, source, node):
+    if is_wanted(job.candidates, source, node):
         offer(leaders, finished(job, source, node, left, sums), base | node)

@@ -27,8 +27,12 @@ from gpulp.backends.cpu.sums import (
     set_cells,
 )
 
+# Values that are cleared of zeros at a time.
+BATCH = 1024
 # The table that finds a score's place among the levels has about this many cells for each level.
 CELLS_PER_LEVEL = 4
+# A cell with more levels than this is bisected.
+NEAR = 4
 # A pair's longer row is marked if it is under this many times the other, and else bisected.
 MARKED_RATIO = 32
 
@@ -36,7 +40,7 @@ MARKED_RATIO = 32
 class Levels(NamedTuple):
     """Rising rounded scores as integers, with a table on their leading bits."""
 
-    keys: Array  # ends with a key above all others
+    keys: Array  # ends with NEAR keys above all others
     starts: Array  # for each cell, the first level in it or after it
     lowest: int  # the key at which cell 1 starts. Cell 0 has all below, the negative ones too.
     shift: int
@@ -49,11 +53,11 @@ class Levels(NamedTuple):
         shift = ((highest - lowest) // (CELLS_PER_LEVEL * len(keys) + 1024)).bit_length()
         edges = lowest + (np.arange(((highest - lowest) >> shift) + 2) << shift)
         starts = np.concatenate([[0], keys.searchsorted(edges), [len(keys)]]).astype(np.uint32)
-        return Levels(np.append(keys, np.iinfo(np.int64).max), starts, lowest, shift)
+        return Levels(np.append(keys, [np.iinfo(np.int64).max] * NEAR), starts, lowest, shift)
 
     def slots(self, values: Array) -> Array:
-        counts = np.zeros(2 * len(self.keys) - 1, np.int64)
-        _count_values(self, values, counts)
+        counts = np.zeros(2 * (len(self.keys) - NEAR) + 1, np.int64)
+        _count_values(self, values, np.empty(BATCH), np.empty(BATCH, np.uint64), counts)
         return counts
 
 
@@ -149,10 +153,16 @@ def _add_where_touched(sums: Array, nodes: Array, share: float) -> int:
 
 
 @kernel
-def _count_values(levels: Levels, values: Array, counts: Array) -> None:
-    for value in values:
-        if value:
-            counts[np.uint64(_slot(levels, value))] += 1
+def _count_values(levels: Levels, values: Array, batch: Array, slots: Array, counts: Array) -> None:
+    for start in range(0, len(values), len(batch)):
+        size = 0
+        for value in span(values, start, min(start + len(batch), len(values))):
+            batch[np.uint64(size)] = value
+            size += value != 0
+        for i in range(size):
+            slots[i] = _slot(levels, batch[i])
+        for slot in span(slots, 0, size):
+            counts[slot] += 1
 
 
 @inlined
@@ -163,9 +173,10 @@ def _slot(levels: Levels, score: float) -> int:
         np.int64(levels.starts[np.uint64(cell)]),
         np.int64(levels.starts[np.uint64(cell + 1)]),
     )
-    if stop - place > 2:
+    if stop - place > NEAR:
         place += first_from(span(levels.keys, place, stop), key)
     else:
-        place += levels.keys[np.uint64(place)] < key
-        place += levels.keys[np.uint64(place)] < key
+        near = span(levels.keys, place, place + NEAR)
+        for i in range(NEAR):
+            place += opaque(np.int64(near[i] < key))
     return 2 * place + (levels.keys[np.uint64(place)] == key)

@@ -19,14 +19,12 @@ from gpulp.backends.cpu.jit import (
 from gpulp.backends.cpu.legs import Legs, path_value, score_of, share_of, source_size, target_size
 from gpulp.backends.cpu.rows.hub_bits import HubBits, bit_at, covered, first_word
 from gpulp.backends.cpu.sums import NEIGHBOUR
-from gpulp.backends.scans import allowed_by_roles
+from gpulp.backends.scans import Candidates
 
 # Covers the rounding in a bound, which is summed in another order than the scores.
 SLACK = 1 + 1e-11
 # About the steps of one bisection, against one step for each entry of a scan.
 BISECTION = 32
-
-_allowed_by_roles = inlined(allowed_by_roles)
 
 
 class Job(NamedTuple):
@@ -38,9 +36,7 @@ class Job(NamedTuple):
     marked: bool  # whether the first step takes the source's own edges, whose cells are NEIGHBOUR
     walkable: bool  # whether the nodes of a row come in runs that share a bound
     degree_starts: Array  # for each node, the first id with its degree
-    excluded: Array
-    roles: Array
-    once: bool
+    candidates: Candidates
     per_source: bool
 
 
@@ -103,13 +99,6 @@ def _full_sum(job: Job, source: int, node: int, left: int, sums: Array) -> float
         z = wanted[np.uint64(left)]
         total += job.legs.weight[z] * bit_at(bits, first, z)
     return total
-
-
-@inlined
-def is_wanted(job: Job, source: int, node: int) -> bool:
-    if not len(job.roles):
-        return True
-    return _allowed_by_roles(job.roles[source], job.roles[node], job.once & (node < source))
 
 
 @inlined

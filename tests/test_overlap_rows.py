@@ -1,0 +1,143 @@
+"""The CPU's kernels for short, long and dense rows of an overlap, against dense formulas."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import gpulp
+from gpulp.backends.cpu.rows import dense as dense_rows
+from gpulp.backends.cpu.rows import scans, short
+from tests import dense
+from tests.kinds import Case
+
+SPECS = ["ra", "jaccard", "salton", "sac:degree"]
+
+
+def use(route, monkeypatch):
+    monkeypatch.setattr(short, "MOST_PATHS", {"short": 10**5, "mixed": 60}.get(route, -1))
+    monkeypatch.setattr(scans, "DENSE_PATHS_PER_CELL", 0 if route == "dense" else np.inf)
+    monkeypatch.setattr(scans, "PATHS_PER_FINISH", 0)
+
+
+def expected_pairs(case, scores, k, per_source, allowed=True):
+    wanted = (case.a == 0) & (scores > 0) & allowed
+    if not (per_source or case.directed):
+        wanted &= ~(wanted.T & (case.rank[:, None] > case.rank))
+    u, v = np.nonzero(wanted)
+    keys = [case.rank[v], case.rank[u], -dense.rounded(scores[u, v]), u * per_source]
+    pairs = pd.DataFrame({"source": u, "target": v}).iloc[np.lexsort(keys)]
+    return (pairs.groupby("source") if per_source else pairs).head(k).to_numpy()
+
+
+def check(case, index, scores, ks, allowed=True, **scope):
+    graph = case.build()
+    for k in ks:
+        for call in (gpulp.top_k, gpulp.recommend):
+            found = call(graph, index, k, **scope)
+            pairs = expected_pairs(case, scores, k, call is gpulp.recommend, allowed)
+            np.testing.assert_array_equal(found[["source", "target"]], pairs)
+            dense.assert_close(found["score"].to_numpy(), scores[*pairs.T])
+
+
+@pytest.mark.parametrize("kind", ["", "weighted", "directed"])
+@pytest.mark.parametrize("route", ["short", "mixed", "long", "dense"])
+def test_every_route(route, kind, monkeypatch):
+    use(route, monkeypatch)
+    case = Case.drawn(kind, 70, density=0.3 if route == "dense" else 0.03)
+    vias = ["ra:via=successors", "jaccard:via=predecessors"] * case.directed
+    for spec in SPECS + vias:
+        check(case, spec, case.scores(spec), (1, 7, 30))
+
+
+@pytest.mark.parametrize("route", ["short", "mixed", "long", "dense"])
+def test_every_route_within_limits(route, monkeypatch):
+    use(route, monkeypatch)
+    case, rng = Case.drawn("", 70, density=0.1), np.random.default_rng(0)
+    nodes, among, exclude = (
+        np.arange(0, 70, 2),
+        np.arange(0, 70, 3),
+        rng.integers(70, size=(900, 2)),
+    )
+    allowed = np.zeros((70, 70), bool)
+    allowed[np.ix_(nodes, among)] = True
+    allowed[*exclude.T] = allowed[*exclude.T[::-1]] = False
+    for spec in SPECS:
+        scope = {"nodes": nodes, "among": among, "exclude": exclude}
+        check(case, spec, case.scores(spec), (4,), allowed, **scope)
+
+
+@dataclass(frozen=True)
+class Signed(gpulp.Index):
+    def formula(self, graph):
+        return gpulp.Overlap(weight=np.sin(graph.degrees) + 0.3)
+
+
+def blocks(directed):
+    """Wider than two blocks of bits, and with more common neighbours than a byte can count."""
+    rng = np.random.default_rng(0)
+    is_inside = np.arange(530) < 330
+    a = rng.random((530, 530)) < np.where(is_inside & is_inside[:, None], 0.95, 0.1)
+    a = a * (1 - np.eye(530))
+    return Case(a if directed else np.triu(a) + np.triu(a).T, directed=directed)
+
+
+def formulas(a, directed):
+    degrees, common = a.sum(1) + a.sum(0) * directed, a @ a
+    yield "ra", a / degrees @ a
+    yield "jaccard", common / (a.sum(1)[:, None] + a.sum(0) - common)
+    yield Signed(), a * (np.sin(degrees) + 0.3) @ a
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_dense_blocks(directed, monkeypatch):
+    case, calls, select = blocks(directed), [], dense_rows.select
+    monkeypatch.setattr(dense_rows, "select", lambda *given: calls.append(1) or select(*given))
+    for index, scores in formulas(case.a, directed):
+        check(case, index, scores * (1 - np.eye(530)), (5,))
+    assert len(calls) >= 6
+
+
+def test_dense_and_long_rows_give_the_same_bits(monkeypatch):
+    found = []
+    for route in ("dense", "long", "short"):
+        use(route, monkeypatch)
+        monkeypatch.setattr(short, "MOST_PATHS", 10**6 if route == "short" else -1)
+        found.append(gpulp.recommend(blocks(False).build(), "aa", 3).to_numpy())
+    np.testing.assert_array_equal(found[0], found[1])
+    np.testing.assert_array_equal(found[0], found[2])
+
+
+def test_a_tie_among_all_the_targets_of_a_dense_row(monkeypatch):
+    """The hubs differ a little in degree, so they share runs, and every bound is above the tie."""
+    use("dense", monkeypatch)
+    a = np.zeros((300, 300))
+    a[:20, 20:] = np.arange(20, 300) < 280 + np.arange(20)[:, None]
+    case = Case(a + a.T)
+    check(
+        case, "aa", case.a / np.log(np.maximum(case.degrees, 2)) @ case.a * (1 - np.eye(300)), (3,)
+    )
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("memory", ["1GiB", "1MiB"])
+def test_the_exact_auc_of_dense_blocks(directed, memory, monkeypatch):
+    case, calls, write_rows = blocks(directed), [], dense_rows.write_rows
+    monkeypatch.setattr(dense_rows, "write_rows", lambda *a: calls.append(1) or write_rows(*a))
+    split = gpulp.split(case.build())
+    train = split.train.to_scipy().toarray()
+    unknown = (train == 0) & (1 - np.eye(530) if directed else np.tri(530, k=-1)).astype(bool)
+    for index, scores in formulas(train, directed):
+        with gpulp.config_context(memory=memory):
+            found = gpulp.evaluate(split, index, "auc").table["auc"].iloc[0]
+        expected = roc_auc_score(case.a[unknown], dense.rounded(scores[unknown]))
+        assert found == pytest.approx(expected, abs=1e-9)
+    assert calls
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_preferential_attachment_where_the_first_targets_are_all_neighbours(directed):
+    case = blocks(directed)
+    check(case, "pa", np.outer(case.a.sum(1), case.a.sum(0)) * (1 - np.eye(530)), (5,))
