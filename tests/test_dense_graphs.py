@@ -22,9 +22,10 @@ def test_an_inverse_is_the_same_for_any_number_of_threads():
 
 
 @pytest.mark.parametrize("kind", ["", "weighted", "directed", "weighted directed", "bipartite"])
-@pytest.mark.parametrize("by_matrix", [False, True])
-def test_futures_with_and_without_the_whole_matrix(kind, by_matrix, monkeypatch):
-    monkeypatch.setattr(blas, "PRODUCTS_PER_SCALAR", 1e9 if by_matrix else 1e-9)
+@pytest.mark.parametrize("way", ["pairs", "blas", "chain"])
+def test_futures_with_and_without_the_whole_matrix(kind, way, monkeypatch):
+    monkeypatch.setattr(blas, "PRODUCTS_PER_SCALAR", 1e-9 if way == "pairs" else 1e9)
+    monkeypatch.setattr(dense_futures, "ENTRIES_PER_SCALAR", 1e18 if way == "chain" else 1e-9)
     monkeypatch.setattr(dense_futures, "LEAST_STEPS", 0)
     case, calls, at_pairs = Case.drawn(kind, 110), [], dense_futures.at_pairs
     monkeypatch.setattr(dense_futures, "at_pairs", lambda *a: calls.append(1) or at_pairs(*a))
@@ -32,7 +33,7 @@ def test_futures_with_and_without_the_whole_matrix(kind, by_matrix, monkeypatch)
     for spec in (f"sfcn:cn:{c2}{via}" for c2 in ("ra", "lhn", "jaccard") for via in vias):
         found = gpulp.score(case.build(), np.argwhere(case.possible), spec)
         dense.assert_close(found, case.scores(spec)[case.possible])
-    assert bool(calls) == by_matrix
+    assert bool(calls) == (way != "pairs")
 
 
 @pytest.mark.parametrize("kind", ["", "directed"])

@@ -9,6 +9,7 @@ import numpy as np
 
 from gpulp.backends import Array, Backend, PairFunction
 from gpulp.backends.backend import CANCELLED, NearRows
+from gpulp.backends.chains import Product, is_chain, overlap_chain
 from gpulp.backends.normaliser import PLAIN
 from gpulp.backends.routes import Route
 from gpulp.errors import InputError
@@ -19,10 +20,6 @@ from gpulp.terms.overlap import Overlap
 from gpulp.terms.walk import Walk
 
 BYTES_PER_STORED_ENTRY = 12
-
-# From columns of Sᵀ and of Mᵀ, which it may overwrite, Aᵀ times the first plus Sᵀ times the second.
-# It also gives the size of what was subtracted on the way, if that matters.
-Product = Callable[[Array, Array, int], tuple[Array, Array | None]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,14 +80,14 @@ class Future(Term):
         return values
 
     def near_rows(self, backend: Backend) -> NearRows | None:
-        similarity = self.similarity
-        if isinstance(similarity, Overlap) and _is_chain(similarity) and similarity.via == "paths":
-            return backend.near_futures(similarity.similarity, self._direct)
-        return None
+        if not isinstance(self.similarity, Overlap) or self.similarity.via != "paths":
+            return None
+        similarity = self.similarity.similarity
+        return backend.near_futures(similarity, self._direct) if is_chain(similarity) else None
 
     def stored_bytes(self, backend: Backend) -> int:
         """The size of S where it is no chain of products and fits the budget, and else 0."""
-        if not isinstance(self.similarity, Overlap) or _is_chain(self.similarity):
+        if not isinstance(self.similarity, Overlap) or is_chain(self.similarity.similarity):
             return 0
         paths = Route(backend, self.similarity.similarity).reversed.costs
         size = int(backend.xp.minimum(paths, backend.n_nodes).sum()) * BYTES_PER_STORED_ENTRY
@@ -147,8 +144,8 @@ class Future(Term):
         if isinstance(self.similarity, Walk):
             return _walk_chain(backend.reversed, self.similarity)
         route = Route(backend, self.similarity.similarity).reversed
-        if _is_chain(self.similarity):
-            return _overlap_chain(route)
+        if is_chain(route.similarity):
+            return overlap_chain(route)
         return _stored(route) if self.stored_bytes(backend) else None
 
 
@@ -182,10 +179,6 @@ def merged(backend: Backend, term: Term) -> Term:
     return term
 
 
-def _is_chain(overlap: Overlap) -> bool:
-    return overlap.normaliser.factors and not overlap.minima
-
-
 def _walk_chain(backend: Backend, walk: Walk) -> Product:
     diagonal = walk.diagonal(backend)
 
@@ -193,28 +186,6 @@ def _walk_chain(backend: Backend, walk: Walk) -> Product:
         product = walk.apply(backend, block, first)
         backend.take_out(product, block[first:], diagonal[first:])
         product += backend.times(similar, first)
-        return product, None
-
-    return times
-
-
-def _overlap_chain(route: Route[Backend]) -> Product:
-    graph, diagonal, is_scaled = route.graph, route.diagonal(), route.normaliser != PLAIN
-    source_scale, target_scale = route.factors()
-    shares_last_step = not is_scaled and route.first is graph
-
-    def times(similar: Array, block: Array, first: int) -> tuple[Array, Array | None]:
-        if is_scaled:
-            graph.scale_rows(block, target_scale)
-        inner = route.second.times(block)
-        graph.scale_rows(inner, route.weight, similar if shares_last_step else None)
-        product, block = route.first.times(inner, first), block[first:]
-        graph.take_out(product, block, diagonal[first:])
-        if not shares_last_step:
-            graph.scale_rows(product, source_scale[first:], graph.times(similar, first))
-        # One heavy edge at the target can dwarf all that is left.
-        if graph.is_weighted:
-            return product, abs(block * (diagonal * source_scale)[first:, None])
         return product, None
 
     return times

@@ -1,5 +1,6 @@
 """A term's rows as calls use them: which scan, what it may cost, and the best of them all."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +21,8 @@ TRIAL_SHARE = 0.005
 FEW_SOURCES = 16
 # A ceiling's grade drops this many of its bits, and so is within an eighth of it.
 GRADE_BITS = 49
+# A round of tasks grows to at most this many times its first size.
+MOST_GROWTH = 8
 NAME_FEWER = "name fewer with nodes="
 
 
@@ -85,7 +88,7 @@ class TermRows:
         Sources go by falling grade, a round of tasks at a time. After each round the k-th score
         so far is the floor for the next, so the result does not depend on which thread ran what.
         """
-        xp, device = self.scan.xp, self.scan.device
+        xp = self.scan.xp
         if len(sources) <= FEW_SOURCES:
             self.check_affordable(len(sources), name, NAME_FEWER)
             found = selector.best([sources[part] for part in selector.parts(sources)], Cut(k))
@@ -104,14 +107,21 @@ class TermRows:
         # floor.
         is_flat = bool(grades[0] == grades[-1])
         early, parts = (parts[-2:], parts[:-2]) if is_flat else ([], parts)
-        rounds = [
-            early,
-            *(parts[turn] for turn in device.blocks(len(parts), selector.round_size())),
-        ]
+
+        def rounds() -> Iterator[list[slice]]:
+            """They grow while the floor rules out no row, unless it speeds up the rows too."""
+            start, size = 0, selector.round_size()
+            yield early
+            while start < len(parts):
+                yield parts[start : start + size]
+                start += size
+                if isinstance(self.scan, TermScan) and len(hopeful(slice(-1, None))):
+                    size = min(2 * size, MOST_GROWTH * selector.round_size())
+
         unbounded = bool(ceilings[sources[-1]] == np.inf)
         done, judged = 0, False
         with Progress("ranking", len(sources)) as progress:
-            for tasks in filter(None, rounds):
+            for tasks in filter(None, rounds()):
                 head = slice(tasks[0].start, tasks[0].start + 1)
                 tops = (grades[head].astype(np.int64) << GRADE_BITS).view(np.float64)
                 if not bool(cut.admits(tops, sources[head])[0]):

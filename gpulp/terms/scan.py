@@ -161,11 +161,11 @@ class TermScan(Scan):
         """All non-zero entries, or contenders for the best of each row or the best `overall`."""
         xp, parts = self.xp, []
         if self._few_cost(sources) is not None:
-            return self._near_entries(sources, candidates, cut)
+            return self._near_entries(sources, candidates, cut, overall)
         is_far = self._costs_and_density[1][sources]
         near, far = (xp.flatnonzero(mask).astype(np.int32) for mask in (~is_far, is_far))
         if len(near):
-            found = self._near_entries(sources[near], candidates, cut)
+            found = self._near_entries(sources[near], candidates, cut, overall)
             parts.append(found._replace(places=near[found.places]) if len(far) else found)
         if len(far) and cut and (hopeful := self._hopeful_targets(sources[far], cut)) is not None:
             places, targets = xp.repeat(far, len(hopeful)), xp.tile(hopeful, len(far))
@@ -188,9 +188,13 @@ class TermScan(Scan):
             parts.append(Entries(far[part][places], targets + first, scores))
         return Entries.join(xp, parts)
 
-    def _near_entries(self, sources: Array, candidates: Candidates, cut: Cut | None) -> Entries:
+    def _near_entries(
+        self, sources: Array, candidates: Candidates, cut: Cut | None, overall: bool
+    ) -> Entries:
         floor = cut.floor * (1 - ROUNDING) if cut else np.nan
         found = self.near_scores(sources, candidates, floor)
+        if cut and overall:
+            floor = max(floor, _floor_in(self.xp, found.scores, cut.k) * (1 - ROUNDING))
         wanted = found.scores > floor if cut else found.scores != 0
         return found if bool(wanted.all()) else found.take(wanted)
 
@@ -255,9 +259,9 @@ class TermScan(Scan):
         return nodes if steps < row_steps(backend, self._term) else None
 
 
-def _floor_in(xp: Any, block: Array, k: int) -> float:
-    """A score that at least k in the block reach, or 0: the k-th among the best of 4k groups."""
-    if block.size < 16 * k:
+def _floor_in(xp: Any, scores: Array, k: int) -> float:
+    """A score that at least k of these reach, or 0: the k-th among the best of 4k groups."""
+    if scores.size < 16 * k:
         return 0.0
-    groups = block.ravel()[: block.size - block.size % (4 * k)].reshape(-1, 4 * k)
+    groups = scores.ravel()[: scores.size - scores.size % (4 * k)].reshape(-1, 4 * k)
     return max(0.0, float(rounded(xp.sort(groups.max(axis=0)))[-k]))

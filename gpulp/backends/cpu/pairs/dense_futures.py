@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gpulp.backends.adjacency import Array
+from gpulp.backends.chains import is_chain, overlap_chain
 from gpulp.backends.cpu import blas
 from gpulp.backends.cpu.jit import Rows, kernel, row
 from gpulp.backends.cpu.products import STRIP
-from gpulp.backends.normaliser import Similarity
+from gpulp.backends.normaliser import PLAIN, Similarity
 from gpulp.backends.routes import Route
 
 if TYPE_CHECKING:
@@ -18,41 +19,68 @@ if TYPE_CHECKING:
 SQUARES = 5
 # Fewer steps than this take about as long as finding BLAS does.
 LEAST_STEPS = 5e6
+# A product with a dense block does this many entries in a step of a scalar kernel, and each of its
+# rows costs as much as this many more.
+ENTRIES_PER_SCALAR, ENTRIES_PER_NODE = 6, 24
 
 
 def is_cheaper(route: "Route[CpuBackend]", steps: float) -> bool:
     """Whether the matrix fits, and costs less than that many steps of a scalar kernel."""
-    graph = route.graph
-    own = graph.n_nodes**3 * (0.5 if _is_plain(graph) else 2) / blas.PRODUCTS_PER_SCALAR
+    graph, own = route.graph, min(_blas_steps(route), _chain_steps(route))
     if steps < max(LEAST_STEPS, own) or steps < own + route.costs.sum():
         return False
     return 8 * SQUARES * graph.n_nodes**2 <= graph.device.budget() // 3
 
 
-def at_pairs(route: "Route[CpuBackend]", u: Array, v: Array) -> Array:
+def _blas_steps(route: "Route[CpuBackend]") -> float:
     graph = route.graph
-    nodes, is_plain = np.arange(graph.n_nodes, dtype=np.int32), _is_plain(graph)
-    is_mirrored = not graph.is_directed
-    similar = np.empty((graph.n_nodes, graph.n_nodes))  # Transposed, as `edges` is.
+    return graph.n_nodes**3 * (0.5 if _is_plain(graph) else 2) / blas.PRODUCTS_PER_SCALAR
+
+
+def _chain_steps(route: "Route[CpuBackend]") -> float:
+    """Weights rule the chain out, as it subtracts what may be most of a sum."""
+    graph = route.graph
+    if graph.is_weighted or not is_chain(route.similarity):
+        return np.inf
+    products = (2 if graph.is_directed else 1.5) + (route.normaliser != PLAIN)
+    entries = len(graph.rows.indices) + ENTRIES_PER_NODE * graph.n_nodes
+    return products * entries * graph.n_nodes / ENTRIES_PER_SCALAR
+
+
+def at_pairs(route: "Route[CpuBackend]", u: Array, v: Array) -> Array:
+    """All the matrices here are transposed. Without direction, only lower halves are made."""
+    graph, nodes = route.graph, np.arange(route.graph.n_nodes, dtype=np.int32)
+    parts, is_halved = graph.device.blocks(len(nodes), 3 * STRIP), not graph.is_directed
+    similar = np.empty((len(nodes), len(nodes)))
 
     def fill(part: slice) -> None:
-        first = part.start * is_mirrored
+        first = part.start * is_halved
         block = similar[first:, part] = graph.similarity_columns(route, nodes[part], first)
-        if is_mirrored:
+        if is_halved:
             similar[part, part.stop :] = block[part.stop - first :].T
 
-    graph.device.map(fill, graph.device.blocks(graph.n_nodes, 4 * STRIP), "scoring")
+    def multiply(part: slice) -> None:
+        """The columns of S give way to those of the result."""
+        first, own = part.start * is_halved, similar[:, part].copy()
+        graph.add_neighbours(both := own.copy(), nodes[part])
+        similar[first:, part] = times(own, both, first)[0]
+
+    graph.device.map(fill, parts, "scoring")
     np.fill_diagonal(similar, 0.0)
-    if not is_plain:
+    if _chain_steps(route) < _blas_steps(route):
+        times, total = overlap_chain(route.reversed), similar
+        graph.device.map(multiply, parts, "scoring")
+    elif _is_plain(graph):
+        # A·A holds whole numbers, so taking it out of M·M leaves exact zeros.
+        _add_edges(graph.rows, similar)
+        found = blas.product(similar, similar.T, symmetric=True)[u, v]
+        return (found - graph.overlaps([Similarity()])(u, v)[:, 0]) * (u != v)
+    else:
         edges = graph.neighbour_columns(nodes)
         total = blas.product(similar, edges + similar)
         total += blas.product(edges, similar)
-        return total[v, u] * (u != v)
-    # A·A holds whole numbers, so taking it out of M·M leaves exact zeros.
-    _add_edges(graph.rows, similar)
-    total = blas.product(similar, similar.T, symmetric=True)
-    found = total.take(u.astype(np.int64) * graph.n_nodes + v)
-    return (found - graph.overlaps([Similarity()])(u, v)[:, 0]) * (u != v)
+    u, v = (np.minimum(u, v), np.maximum(u, v)) if is_halved else (u, v)
+    return total.take(v.astype(np.int64) * len(nodes) + u) * (u != v)
 
 
 @kernel
