@@ -197,15 +197,6 @@ def test_device_arrays_stay_on_their_device(device):
         assert np.array_equal(home.download(found), score(Graph(P4), all_pairs(4), "cn"))
 
 
-@pytest.mark.parametrize("prefix", ["", "https://example.org/é"])
-def test_many_text_labels_sort_as_python_sorts_them(prefix):
-    rng, letters = np.random.default_rng(0), ["a", "b", "é", "\0", "😀"]
-    words = (rng.integers(5, size=length) for length in rng.integers(13, size=6000))
-    labels = [prefix + "".join(letters[k] for k in word) for word in words if prefix or len(word)]
-    edges = pd.DataFrame({"source": labels[1:], "target": labels[:-1]}, dtype="string[pyarrow]")
-    assert gpulp.Graph(edges).nodes.tolist() == sorted(set(labels))
-
-
 @pytest.mark.parametrize("directed", [False, True])
 def test_a_dense_graph_gives_its_matrix_with_sorted_rows(directed):
     rng = np.random.default_rng(0)

@@ -92,7 +92,7 @@ def from_arrow(array: Any, what: str) -> Column:
     if pa.types.is_dictionary(array.type):
         array = array.cast(array.type.value_type)
     if array.type in (pa.string(), pa.large_string(), pa.string_view()):
-        array = array.cast(pa.large_string())
+        array = array if array.type == pa.large_string() else array.cast(pa.large_string())
         return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
     if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
         return from_array(arrow.to_numpy(array), what)

@@ -5,6 +5,7 @@ by degree, which is what backends work with.
 """
 
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain, pairwise, repeat
@@ -12,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from gpulp.backends import CPU, Array, Device, Links
+from gpulp.backends import Array, Device, Links, text
 from gpulp.backends.adjacency import MAX_NODES
 from gpulp.backends.tables import distinct_integers, listed_edges
 from gpulp.errors import InputError, closest, shown
@@ -20,6 +21,8 @@ from gpulp.graph.columns import Column, as_list, is_integers, is_text
 
 # A search for a similar label looks at no more than this many.
 MAX_HINTS = 20_000
+# Finding a text label by bisection costs about as much as putting this many in a dictionary.
+BISECTION_COST = 128
 
 
 class Labels(ABC):
@@ -31,9 +34,10 @@ class Labels(ABC):
         self.device, self.values = device, values
         self.ids = device.xp.arange(count, dtype=np.int32) if ids is None else ids
 
-    @abstractmethod
     def find(self, first: Column, second: Column) -> tuple[Array, Array, bool]:
         """The ids of two columns, -1 for a label that is absent, and whether all were found."""
+        u, v = self.find_end(first, 0), self.find_end(second, 1)
+        return u, v, not len(u) or int((u | v).min()) >= 0
 
     @abstractmethod
     def at(self, positions: np.ndarray | slice) -> Any:
@@ -71,13 +75,9 @@ class Labels(ABC):
 
     def find_end(self, column: Column, end: int) -> Array:
         """The ids of nodes that are to be sources (0) or targets (1), and -1 for any other."""
-        half = (
-            len(column) // 2
-        )  # `find` takes two columns of one length, so the halves may overlap.
-        if not half:
-            return self.find(column, column)[0]
-        u, v, _ = self.find(column[: len(column) - half], column[half:])
-        return self.device.xp.concatenate([u[:half], v])
+        labels = as_list(column)
+        found = map(self._ids_of(labels).get, labels, repeat(-1))
+        return self.device.upload(np.fromiter(found, np.int32, len(labels)))
 
     def renumbered(self, ids: Array) -> "Labels":
         return type(self)(self.device, self.values, ids)
@@ -103,23 +103,18 @@ class Labels(ABC):
 
     def hint(self, label: Any) -> str:
         known = self.at(slice(None))
-        text = str(label).strip()
+        typed = str(label).strip()
         if len(known) > MAX_HINTS:
-            known = known[known.astype(str).str.lower().str.startswith(text[:2].lower())][
-                :MAX_HINTS
-            ]
+            is_alike = known.astype(str).str.lower().str.startswith(typed[:2].lower())
+            known = known[is_alike][:MAX_HINTS]
         by_text = {str(node): node for node in known.tolist()}
-        if text in by_text:
-            return f" (closest: {shown(by_text[text])})"
-        return closest(text, (node for node in by_text.values() if isinstance(node, str)))
+        if typed in by_text:
+            return f" (closest: {shown(by_text[typed])})"
+        return closest(typed, (node for node in by_text.values() if isinstance(node, str)))
 
-    def _find_objects(self, column: Column) -> Array:
-        found = map(self._dictionary.get, as_list(column), repeat(-1))
-        return self.device.upload(np.fromiter(found, np.int32, len(column)))
-
-    def _find_each(self, first: Column, second: Column) -> tuple[Array, Array, bool]:
-        u, v = self._find_objects(first), self._find_objects(second)
-        return u, v, not len(u) or int((u | v).min()) >= 0
+    def _ids_of(self, labels: list[Any]) -> dict[Any, int]:
+        """A dictionary that has at least those of some labels that the graph has."""
+        return self._dictionary
 
     @cached_property
     def _dictionary(self) -> dict[Any, int]:
@@ -132,7 +127,15 @@ class IntegerLabels(Labels):
     def find(self, first: Column, second: Column) -> tuple[Array, Array, bool]:
         if is_integers(first) and is_integers(second) and len(self.values):
             return self._finder(self.device.upload(first), self.device.upload(second))
-        return self._find_each(first, second)
+        return super().find(first, second)
+
+    def find_end(self, column: Column, end: int) -> Array:
+        if not (is_integers(column) and len(self.values)):
+            return super().find_end(column, end)
+        # `find` takes two columns of one length, so the halves may overlap.
+        half = len(column) // 2
+        u, v, _ = self.find(column[: len(column) - half], column[half:])
+        return self.device.xp.concatenate([u[:half], v])
 
     def at(self, positions: np.ndarray | slice) -> Any:
         import pandas as pd
@@ -155,9 +158,6 @@ class IntegerLabels(Labels):
 class ObjectLabels(Labels):
     """`values` is a list of any hashable values."""
 
-    def find(self, first: Column, second: Column) -> tuple[Array, Array, bool]:
-        return self._find_each(first, second)
-
     def at(self, positions: np.ndarray | slice) -> Any:
         return self._index[positions]
 
@@ -171,6 +171,11 @@ class ObjectLabels(Labels):
 class TextLabels(Labels):
     """`values` is an Arrow array of strings."""
 
+    def __init__(self, device: Device, values: Any, ids: Array | None = None) -> None:
+        super().__init__(device, values, ids)
+        self._met: dict[Any, int] = {}
+        self._bisections_left = len(values) // BISECTION_COST
+
     def at(self, positions: np.ndarray | slice) -> Any:
         import pandas as pd
 
@@ -179,16 +184,30 @@ class TextLabels(Labels):
         )
         return pd.Index(chosen.to_pandas())
 
-    def find(self, first: Column, second: Column) -> tuple[Array, Array, bool]:
-        # Arrow hashes all the graph's labels on each call, which a short column does not repay.
-        if not (is_text(first) and is_text(second) and len(first) * 16 > len(self.values) > 0):
-            return self._find_each(first, second)
-        from gpulp.graph import arrow
+    def find_end(self, column: Column, end: int) -> Array:
+        if not (is_text(column) and text.has_kernels(len(self.ids) + len(column))):
+            return super().find_end(column, end)
+        return self._ids_or_absent.take(self.device.upload(self._finder(column)))
 
-        found = self.device.map(lambda end: arrow.positions(end, self.values), [first, second])
-        ids = self.device.xp.concatenate([self.ids, self.device.xp.full(1, -1, np.int32)])
-        u, v = (ids[self.device.upload(positions)] for positions in found)
-        return u, v, all(positions.min() >= 0 for positions in found)
+    def _ids_of(self, labels: list[Any]) -> dict[Any, int]:
+        """Bisects for each new label, until that has cost as much as the whole dictionary."""
+        if len(labels) > self._bisections_left:
+            self._bisections_left = 0
+            return self._dictionary
+        for label in labels:
+            if isinstance(label, str) and label not in self._met:
+                self._bisections_left -= 1
+                at = bisect_left(self.values, label, hi=len(self.ids) - 1, key=lambda s: s.as_py())
+                self._met[label] = int(self.ids[at]) if self.values[at].as_py() == label else -1
+        return self._met
+
+    @cached_property
+    def _finder(self) -> Any:
+        return text.finder(self.values)
+
+    @cached_property
+    def _ids_or_absent(self) -> Array:
+        return self.device.xp.concatenate([self.ids, self.device.xp.full(1, -1, np.int32)])
 
 
 def labels_of(device: Device, values: Column, ids: Array) -> Labels:
@@ -205,30 +224,21 @@ def collect(
     if all(map(is_integers, filled)):
         filled = [device.upload(column) for column in filled]
         labels = IntegerLabels(device, distinct_integers(device, filled))
-    elif all(map(is_text, filled)):
-        return _collect_text(device, filled, (n_ends, len(columns[0])))
-    else:
+    elif not all(map(is_text, filled)):
         labels = ObjectLabels(device, _sorted(set(chain.from_iterable(map(as_list, filled)))))
-    return labels, labels.find(*columns[:2])[:2] if n_ends == 2 else [
-        labels.find_end(columns[0], 0)
-    ]
+    elif text.has_kernels(sum(map(len, filled))):
+        values, found = text.distinct(
+            [column if len(column) else filled[0][:0] for column in columns]
+        )
+        return TextLabels(device, values), list(map(device.upload, found[:n_ends]))
+    else:
+        from gpulp.graph import arrow
 
-
-def _collect_text(
-    device: Device, columns: list[Column], shape: tuple[int, int]
-) -> tuple[Labels, Sequence[Array]]:
-    import pyarrow as pa
-
-    from gpulp.graph import arrow
-
-    joined = pa.chunked_array([chunk for column in columns for chunk in column.chunks])
-    encoded = CPU.interruptible(joined.dictionary_encode).combine_chunks()
-    order = CPU.interruptible(lambda: arrow.sorting_order(encoded.dictionary))
-    positions = np.empty(len(order), np.int32)
-    positions[order] = np.arange(len(order))
-    ends = positions.take(arrow.to_numpy(encoded.indices)[: shape[0] * shape[1]]).reshape(shape)
-    values = encoded.dictionary.take(arrow.from_numpy(order))
-    return TextLabels(device, values), list(map(device.upload, ends))
+        few = sorted(set(chain.from_iterable(map(as_list, filled))))
+        labels = TextLabels(device, arrow.from_strings(few).chunk(0))
+    if n_ends == 2:
+        return labels, labels.find(*columns[:2])[:2]
+    return labels, [labels.find_end(columns[0], 0)]
 
 
 def _sorted(labels: set[Any]) -> list[Any]:

@@ -14,9 +14,9 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
+from gpulp.backends.text import first_empty
 from gpulp.errors import InputError
 from gpulp.graph import arrow
 from gpulp.io.lines import count_lines
@@ -102,7 +102,9 @@ class Text:
         """Whether some text stands as a whole cell more than once."""
         edge = re.escape(self.separator.encode()) + rb'\t\r\n"'
         word = cell.replace('"', '""').encode()
-        if self.data.count(word) < 2:  # Ten times as fast as the pattern.
+        # Each test is ten times as fast as the next.
+        after = self.data.find(word) + len(word)
+        if any(self.data.find(byte, after) < 0 for byte in set(word)) or self.data.count(word) < 2:
             return False
         found = re.finditer(re.escape(word) + rb"(?= *(?:[%s]|$))" % edge, self.data)
         before = (self.data[max(0, hit.start() - 40) : hit.start()] for hit in found)
@@ -143,18 +145,25 @@ class Text:
             return []
         # Arrow lets the end of the text close a quotation.
         is_open = quotes and found[-1][-1].as_py().endswith(("\n", "\r"))
-        return [] if is_open or len(found) > len(names) else list(map(_trimmed, found))
+        if is_open or len(found) > len(names):
+            return []
+        blanks = self._present(" \t\v\f".replace(self.separator, ""))
+        return list(map(_trimmed, found)) if quotes or blanks or not self.data.isascii() else found
+
+    def _present(self, signs: str) -> str:
+        """Those of some ASCII characters that the text has."""
+        return "".join(sign for sign in signs if ord(sign) in self.data)
 
     def _is_irregular(self, place: int, column: Any) -> bool:
         """Whether `rows` might drop a row, or cut it elsewhere."""
-        if (place == 0 or self.separator == " ") and not pc.min(pc.binary_length(column)).as_py():
+        if (place == 0 or self.separator == " ") and first_empty(column) is not None:
             return True
-        signs = '"#%`' if place == 0 else '"'
-        pattern = f"^[{signs}]"
-        return (
-            arrow.holds_any(column, signs)
-            and pc.any(pc.match_substring_regex(column, pattern)).as_py()
-        )
+        signs = self._present('"#%`' if place == 0 else '"')
+        if not (signs and arrow.holds_any(column, signs)):
+            return False
+        import pyarrow.compute as pc
+
+        return pc.any(pc.match_substring_regex(column, f"^[{signs}]")).as_py()
 
     def _any_columns(self, first: Row, width: int, needed: int) -> list[Any]:
         columns: list[list[str]] = [[] for _ in range(width)]
@@ -242,9 +251,16 @@ def _separator(lines: list[str]) -> str:
     if lines and _SPACED_NUMBERS.match(lines[-1]) and _SPACED_NUMBERS.match(lines[len(lines) // 2]):
         return " "
 
+    sample = "".join(lines)
+
     def merit(separator: str) -> float:
+        signs = '" \t' if separator == " " else '"'
+        is_plain = len(sample) < csv.field_size_limit() and not any(x in sample for x in signs)
         try:
-            widths = [len(next(split([line], separator))) for line in lines]
+            widths = [
+                line.count(separator) + 1 if is_plain else len(next(split([line], separator)))
+                for line in lines
+            ]
         except csv.Error:
             return 0
         agreeing = max(Counter(width for width in widths if width > 1).values(), default=0)
@@ -259,4 +275,6 @@ def _trimmed(column: Any) -> Any:
     characters = arrow.characters(column)
     if characters.isascii() and not any(map(characters.__contains__, b" \t\r\n\v\f")):
         return column
+    import pyarrow.compute as pc
+
     return pc.utf8_trim_whitespace(column)

@@ -41,7 +41,7 @@ def read(source: Source, options: Options) -> Iterator[Table]:
         if not lines_before:
             layout = Layout(Text(source.name, data, options.separator), options, source.is_node)
         table = layout.table(layout.text.continued(data, lines_before))
-        if source.suffix == ".csv":
+        if source.suffix == ".csv" and b"'" in data:
             table.columns = list(map(guard.unguarded, table.columns))
         _follow_konect(table, layout.text.data)
         return table

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import pyarrow.compute as pc
-
 from gpulp.graph import arrow
 
 # Text that has apostrophes before a formula gets one more, so that reading undoes writing.
@@ -11,12 +9,16 @@ _FORMULA = r"'*(?:=|[-+@](?s:.*)[(|!])"
 
 
 def guarded(column: Any) -> Any:
-    if not arrow.holds_any(column, "=(|!"):
-        return column
-    return pc.replace_substring_regex(column, f"^({_FORMULA})", r"'\1", max_replacements=1)
+    return _replaced(column, "=(|!", f"^({_FORMULA})", r"'\1")
 
 
 def unguarded(column: Any) -> Any:
-    if not arrow.holds_any(column, "'"):
+    return _replaced(column, "'", f"^'({_FORMULA})", r"\1")
+
+
+def _replaced(column: Any, signs: str, pattern: str, replacement: str) -> Any:
+    if not arrow.holds_any(column, signs):
         return column
-    return pc.replace_substring_regex(column, f"^'({_FORMULA})", r"\1", max_replacements=1)
+    import pyarrow.compute as pc
+
+    return pc.replace_substring_regex(column, pattern, replacement, max_replacements=1)

@@ -7,7 +7,7 @@ from typing import Any
 
 from gpulp.backends import CPU
 from gpulp.errors import InputError
-from gpulp.graph import Graph, arrow, columns
+from gpulp.graph import Graph, columns
 from gpulp.io import formats, sources, values
 from gpulp.io.options import Options
 from gpulp.io.table import FilePairs, GraphFile, Table
@@ -84,9 +84,10 @@ def _tables(
 
 def _is_node(graph: Graph, cell: str) -> bool:
     def is_at(end: int) -> bool:
-        label, known = typed_label(graph, cell, end), graph.labels.side(end).values
-        if columns.is_text(known):
-            return arrow.positions(known, arrow.from_strings([str(label)])).max(initial=-1) == 0
-        return isinstance(label, int) and label in known
+        label, side = typed_label(graph, cell, end), graph.labels.side(end)
+        if not columns.is_text(side.values):
+            return isinstance(label, int) and label in side.values
+        with side.device.activate():
+            return int(side.find_end([label], end)[0]) >= 0
 
     return is_at(0) or (graph.is_bipartite and is_at(1))

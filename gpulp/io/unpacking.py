@@ -50,6 +50,8 @@ class Content(io.RawIOBase):
 
     def whole(self, done: bytes = b"") -> bytes:
         """All the bytes, given those that have been read."""
+        if self._can_seek:  # Joining the start to the rest would copy all of a short file.
+            done, _ = b"", self.on_disk()
         blocks = [done]
         while block := self.read(BLOCK):
             blocks.append(block)

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from gpulp.backends import CPU
+from gpulp.backends import CPU, text
 from gpulp.graph import arrow
 from gpulp.stopping import checkpoint
 
@@ -39,8 +38,10 @@ def as_label(cell: str) -> int | str:
 
 def as_integers(column: Any) -> Any:
     """A text column as an int64 NumPy array, and None unless `as_label` would make it one."""
-    if len(column) <= BLOCK_ROWS:
-        return _block_as_integers(column)
+    if len(column) and isinstance(as_label(column[0].as_py()), str):
+        return None
+    if (integers := text.integers(column)) is not None:
+        return integers
     integers = np.empty(len(column), np.int64)
     for block in CPU.blocks(len(column), BLOCK_ROWS):
         checkpoint()
@@ -51,23 +52,15 @@ def as_integers(column: Any) -> Any:
 
 
 def _block_as_integers(column: Any) -> Any:
-    try:
-        if len(column) and isinstance(as_label(column[0].as_py()), str):
-            return None
-        values = column.cast(pa.int64())
-    except pa.ArrowInvalid:
-        return _rewritten_integers(column)
-    # Arrow also reads 007, -0 and 0x7. All but the last are longer than the plain spelling.
-    integers, text = arrow.to_numpy(values), arrow.characters(column)
-    is_exact = len(text) == _spelled_length(integers) and b"x" not in text and b"X" not in text
-    return integers if is_exact else None
+    if (integers := text.integers(column)) is not None or not arrow.holds_any(column, ".eE"):
+        return integers
+    import pyarrow.compute as pc
 
-
-def _spelled_length(integers: np.ndarray) -> int:
-    sizes = abs(integers).view(np.uint64)  # The least int64 is its own negative.
-    powers = range(1, len(str(sizes.max(initial=0))))
-    longer = sum(np.count_nonzero(sizes >= 10**power) for power in powers)
-    return int(len(integers) + np.count_nonzero(integers < 0) + longer)
+    if not pc.all(pc.match_substring_regex(column, f"^(?:{WHOLE.pattern})$")).as_py():
+        return None
+    values = arrow.to_numpy(column.cast(pa.float64()))
+    is_exact = (abs(values) < 2**53) & (values == values.round())
+    return values.astype("int64") if is_exact.all() else None
 
 
 def as_floats(column: Any) -> Any:
@@ -76,14 +69,6 @@ def as_floats(column: Any) -> Any:
         return None if column.null_count else arrow.to_numpy(column.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
-
-
-def _rewritten_integers(column: Any) -> Any:
-    if not pc.all(pc.match_substring_regex(column, f"^(?:{WHOLE.pattern})$")).as_py():
-        return None
-    values = arrow.to_numpy(column.cast(pa.float64()))
-    is_exact = (abs(values) < 2**53) & (values == values.round())
-    return values.astype("int64") if is_exact.all() else None
 
 
 def tidied(name: object) -> str:
@@ -95,8 +80,11 @@ def tidied(name: object) -> str:
 
 def plain_spaces(column: Any) -> Any:
     """Text pasted from a page has no-break spaces, which look like the others."""
-    has_any = NBSP.encode() in arrow.characters(column)
-    return pc.replace_substring(column, NBSP, " ") if has_any else column
+    if NBSP.encode() not in arrow.characters(column):
+        return column
+    import pyarrow.compute as pc
+
+    return pc.replace_substring(column, NBSP, " ")
 
 
 def composed(data: bytes) -> bytes:
