@@ -41,7 +41,7 @@ def check_series(a, graph, pairs):
 @pytest.mark.parametrize("step", [1, 40_001])
 def test_series_on_a_lattice_by_sparse_factors(weighted, step):
     graph = graph_of(a := lattice(weighted))
-    assert solver_of(graph).prepare is solving._factors
+    assert solver_of(graph).prepare.func is solving._factors
     check_series(a, graph, all_pairs(len(a))[::step])
 
 
@@ -85,7 +85,8 @@ def test_sparse_factors_of_any_graph(seed, monkeypatch):
     backend = graph_of(dense.adjacency(nx.disjoint_union_all(parts))).backend
     root, nodes = np.sqrt(0.9 / np.maximum(backend.degrees, 1)), np.arange(backend.n_nodes)
     expected = np.linalg.inv(np.eye(len(root)) - root * backend.matrix.toarray() * root[:, None])
-    factor = cholesky.factorise(backend.rows, root)
+    factor = cholesky.factorise(backend.rows, groups := elimination.eliminate(backend.rows), root)
+    assert cholesky.costs(groups)[0] == len(factor.values)
     found = cholesky.inverse_columns(factor, np.ones(len(root)), nodes.astype(np.int32), seed)
     np.testing.assert_allclose(found, expected[seed:], rtol=1e-11)
 
@@ -117,3 +118,18 @@ def test_long_products_with_a_vector_repeat_on_any_threads(monkeypatch):
     assert all(np.array_equal(each, found[0]) for each in found)
     expected = nx.pagerank(peer, tol=1e-14, max_iter=1000)
     np.testing.assert_allclose(found[0], [expected[node] for node in range(1500)], rtol=1e-8)
+
+
+@pytest.mark.parametrize("least", [0.0, -0.1])
+def test_a_series_whose_weights_are_not_all_positive(least, device):
+    weight = np.where(np.arange(34) % 3, 0.1, least)
+
+    class Gated(gpulp.Index, names=()):
+        def formula(self, graph):
+            return gpulp.Series(weight, 0.7)
+
+    peer = nx.Graph(list(nx.karate_club_graph().edges))
+    a = nx.to_numpy_array(peer, range(34))
+    expected = a @ np.linalg.inv(np.eye(34) - weight[:, None] * a) * (1 - np.eye(34))
+    found = gpulp.score(build(peer, device), all_pairs(34), Gated())
+    np.testing.assert_allclose(found, expected.ravel(), rtol=0, atol=1e-6)

@@ -197,6 +197,11 @@ class Searches:
             vector *= kept
         vector += added * other
 
+    def scale_and_subtract(self, block: Array, scale: Array, other: Array) -> None:
+        """Multiply each row of a block by its scale, and subtract another block."""
+        block *= scale[:, None]
+        block -= other
+
     def eigenvector_guess(self) -> Array:
         """Where the search for the leading eigenvector starts. It is positive on its support."""
         return self.xp.ones(self.n_nodes)

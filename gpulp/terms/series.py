@@ -28,7 +28,7 @@ CELLS_PER_PAIR, TABLE_SOURCES = 8, 64
 
 @dataclass(frozen=True, eq=False)
 class Series(Term):
-    """A + A·W·A + A·W·A·W·A + ..., for weights above 0.
+    """A + A·W·A + A·W·A·W·A + ..., without end.
 
     `radius` is below 1, and at least the largest eigenvalue of W·A. Without direction, the sum is
     one fixed Chebyshev polynomial, which needs far fewer products than the series itself, and gives
@@ -44,8 +44,8 @@ class Series(Term):
         if not 0 <= self.radius < 1 or self.passes > MAX_STEPS:
             raise _too_slow(self.radius)
         weight = node_array(graph, self.weight, "weight", 1)
-        if graph.backend.is_directed:
-            return DirectedSeries(weight, walk_totals(graph.backend, weight, self.radius)[1])
+        if graph.backend.is_directed or bool(((weight <= 0) & (graph.backend.degrees > 0)).any()):
+            return PlainSeries(weight, walk_totals(graph.backend, abs(weight), self.radius)[1])
         if solver := graph.backend.device.solver(graph.backend, self.passes):
             return SolvedSeries(weight, self.radius, solver)
         return replace(self, weight=weight)
@@ -61,22 +61,26 @@ class Series(Term):
     def rows(self, backend: Backend) -> RowFunction:
         # Off the diagonal, the series is (I - A·W)^-1·W^-1. Clenshaw's recurrence sums
         # 1 / (1 - r·t) = (1 + 2·Σ decay^k·T_k(t)) / sqrt(1 - r²) at t = A·W / r.
-        xp, doubled = backend.xp, 2 / self._radius * self.weight[:, None]
+        xp, doubled = backend.xp, 2 / self._radius * self.weight
         # A lower degree would leave far pairs at 0, tied with those that no path joins.
         degree = max(self.passes, backend.searches.span)
-        scale = ratio(xp, 1 / math.sqrt(1 - self._radius**2), self.weight)
+        scale = 4 / self._radius / math.sqrt(1 - self._radius**2)
+        shares = [scale * self._decay**power for power in range(degree + 1)]
+        undoubled = ratio(xp, 1.0, doubled)
 
         def values(sources: Array) -> Array:
-            own, start = (sources, xp.arange(len(sources))), scale[sources]
+            # The blocks are kept multiplied by `doubled`, ready for the next product.
+            own = sources.astype(np.int64), xp.arange(len(sources))
             current, previous = xp.zeros((2, backend.n_nodes, len(sources)))
-            current[own] = 2 * self._decay**degree * start
+            current[own] = shares[degree]
             for power in range(degree - 1, 0, -1):
-                following = backend.times(doubled * current)
-                following -= previous
-                following[own] += 2 * self._decay**power * start
+                following = backend.times(current)
+                backend.searches.scale_and_subtract(following, doubled, previous)
+                following[own] += shares[power]
                 current, previous = following, current
-            total = backend.times(doubled * current)
+            total = backend.times(current)
             total *= 0.5
+            previous *= undoubled[:, None]
             total -= previous
             # The polynomial can dip just below 0 at far pairs.
             return xp.maximum(total, 0.0, out=total).T
@@ -159,8 +163,8 @@ class SolvedSeries(Term):
 
 
 @dataclass(frozen=True, eq=False)
-class DirectedSeries(Term):
-    """A bound `Series` on a directed graph, whose complex eigenvalues rule out the polynomial."""
+class PlainSeries(Term):
+    """A bound `Series` summed step by step, as direction or a weight of 0 or less demands."""
 
     weight: Array
     steps: int

@@ -9,7 +9,7 @@ import numba
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.cpu.elimination import eliminate
+from gpulp.backends.cpu.elimination import Groups
 from gpulp.backends.cpu.jit import Rows, inlined, kernel, opaque, span, value_at
 from gpulp.backends.cpu.products import STRIP
 from gpulp.backends.cpu.searches.lanes import aligned_empty, aligned_zeros
@@ -42,20 +42,29 @@ class _Tree(NamedTuple):
     met: Array
 
 
-def factorise(graph: Rows, root: Array) -> Factor:
+def costs(groups: Groups) -> tuple[int, int, int]:
+    """The factor's entries, about how many products make them, and the bytes that it all takes."""
+    widths, heights = groups.widths.astype(np.float64), groups.heights
+    lengths = heights + (widths - 1) / 2
+    entries, rows = int((widths * lengths).sum()), int((widths + heights).sum())
+    products = (widths * (lengths**2 + widths**2 / 12)).sum() / 2
+    return entries, int(products), 8 * entries + 4 * rows + 64 * len(groups.places)
+
+
+def factorise(graph: Rows, groups: Groups, root: Array) -> Factor:
     """`root` is the diagonal of W^½. Raises LinAlgError unless the matrix is positive definite."""
-    n_nodes, (places, widths, heights, parents) = len(root), eliminate(graph._replace(values=None))
-    groups = np.arange(len(widths), dtype=np.uint32).repeat(widths)
+    n_nodes, (places, widths, heights, parents) = len(root), groups
+    owners = np.arange(len(widths), dtype=np.uint32).repeat(widths)
     firsts, ends = np.append(0, widths.cumsum()), (widths + heights).cumsum()
     nodes, indptr = np.empty(n_nodes, np.uint32), np.zeros(n_nodes + 1, np.int64)
     nodes[places] = np.arange(n_nodes)
-    np.cumsum((firsts[1:] + heights)[groups] - np.arange(1, n_nodes + 1), out=indptr[1:])
+    np.cumsum((firsts[1:] + heights)[owners] - np.arange(1, n_nodes + 1), out=indptr[1:])
     rows, places = np.empty(ends[-1], np.uint32), places.view(np.uint32)
-    factor = Factor(indptr, np.empty(indptr[-1]), ends[groups], rows, np.empty(n_nodes), places)
+    factor = Factor(indptr, np.empty(indptr[-1]), ends[owners], rows, np.empty(n_nodes), places)
 
     def tree() -> _Tree:
         marks, met = np.full(len(widths), -1, np.int32), np.empty(len(widths), np.uint32)
-        return _Tree(nodes, groups, firsts, parents, ends - widths - heights, marks, met)
+        return _Tree(nodes, owners, firsts, parents, ends - widths - heights, marks, met)
 
     _list_rows(graph, tree(), factor)
     scratch, done = (tree(), *np.zeros((2, n_nodes))), 0

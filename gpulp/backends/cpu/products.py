@@ -105,6 +105,14 @@ def mix(vector: Array, kept: float, other: Array, added: float) -> None:
         vector[at] = kept * vector[at] + added * other[at]
 
 
+@kernel
+def scale_and_subtract(block: Array, scale: Array, other: Array) -> None:
+    for node in range(len(block)):
+        by = scale[node]
+        for k in range(block.shape[1]):
+            block[node, k] = block[node, k] * by - other[node, k]
+
+
 def similarity_columns(legs: Legs, sources: Array) -> Array:
     block = aligned_zeros((len(legs.weight), len(sources)), np.float64)
     entries = len(sources) * (len(legs.last.indices) + 8 * len(block))

@@ -1,9 +1,10 @@
 """Sums over walks of every length, by solving with I - W^½·A·W^½ in place of iterating.
 
-A small or dense graph has its matrix inverted. A long thin one, such as a road map, would need
-hundreds of passes for each source, and has sparse factors instead.
+A small or dense graph has its matrix inverted. One that few nodes cut apart, such as a road map or
+a power grid, has sparse factors, where it would need up to hundreds of passes for each source.
 """
 
+import functools
 import math
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from gpulp.backends.adjacency import Array
 from gpulp.backends.cpu import blas, cholesky, inversion, threads
+from gpulp.backends.cpu.elimination import Groups, eliminate
 from gpulp.backends.cpu.jit import Rows, kernel, row, row_values, value_at
 from gpulp.backends.normaliser import ratio
 from gpulp.backends.searches import MAX_SPAN
@@ -19,14 +21,19 @@ from gpulp.backends.solver import Solved, Solver
 if TYPE_CHECKING:
     from gpulp.backends.cpu.backend import CpuBackend
 
-# Preparing may cost as much as iterating from this many sources.
-MOST_SOURCES = 512
+# The inverse and the factors may cost as much as iterating from this many sources.
+MOST_SOURCES, MOST_SOURCES_FOR_FACTORS = 512, 64
 # Inverting takes no time to speak of up to the first size, and seconds from the second.
 DENSE_NODES = (256, 6000)
 # The rest of a pass over a dense block costs as much as this many entries for each node.
 STEPS_PER_NODE = 8
-# The squared levels of a planar graph add up to about n^1.5.
-PLANAR_FILL = 3
+# The squared sizes of a search's levels add up to about n^1.5 in a planar graph, and to n² / 5 in a
+# social one. Up to this many times the former, the factors' size is worth finding out.
+PLANAR_FILL = 12
+# Finding it takes up to this much scratch for each entry and step of a pass.
+ORDERING_BYTES = 16
+# An inverse is quicker than factors that fill more than this share of the matrix.
+MOST_FILL = 0.05
 
 
 def choose(backend: "CpuBackend", passes: int) -> Solver | None:
@@ -36,21 +43,28 @@ def choose(backend: "CpuBackend", passes: int) -> Solver | None:
     can_invert = 0 < n_nodes <= DENSE_NODES[1] and 16 * n_nodes**2 <= room
     if can_invert and n_nodes <= DENSE_NODES[0]:
         return Solver(_inverse, 8 * n_nodes**2, 0)
-    # Taken by levels, the nodes would fill the factors this far. Minimum degree does better.
     widths, depth = _level_widths(backend.rows)
-    steps, entries = max(passes, min(depth, MAX_SPAN)) * one_pass, (widths**2).sum()
-    is_thin = 0 < entries <= min(PLANAR_FILL * n_nodes**1.5, steps / 2, room // 12)
-    if is_thin and (widths**3).sum() <= MOST_SOURCES * steps:
-        likely = min(entries, 2 * n_nodes * math.log2(n_nodes))
-        return Solver(_factors, 12 * int(likely), math.ceil(likely / one_pass))
+    steps = max(passes, min(depth, MAX_SPAN)) * one_pass
+    # Ordering reads a hub's row again for each of its neighbours.
+    is_thin = (widths**2).sum() <= PLANAR_FILL * n_nodes**1.5 and (
+        np.square(backend.degrees).sum() <= min(steps, MOST_FILL * n_nodes**2)
+    )
+    if n_nodes and is_thin and ORDERING_BYTES * one_pass <= room:
+        groups = eliminate(backend.unweighted.rows)
+        entries, products, nbytes = cholesky.costs(groups)
+        most = min(steps / 2, MOST_FILL * n_nodes**2 if can_invert else math.inf)
+        if entries <= most and products <= MOST_SOURCES_FOR_FACTORS * steps and nbytes <= room:
+            return Solver(
+                functools.partial(_factors, groups), nbytes, math.ceil(entries / one_pass)
+            )
     if can_invert and (worth := n_nodes**3 / 2 / blas.PRODUCTS_PER_STEP / steps) <= MOST_SOURCES:
         return Solver(_inverse, 8 * n_nodes**2, 0, int(worth))
     return None
 
 
-def _factors(backend: "CpuBackend", weight: Array) -> Solved:
+def _factors(groups: Groups, backend: "CpuBackend", weight: Array) -> Solved:
     root = np.sqrt(weight)
-    factor, scale = cholesky.factorise(backend.rows, root), ratio(np, 1.0, root)
+    factor, scale = cholesky.factorise(backend.rows, groups, root), ratio(np, 1.0, root)
     return Solved(lambda sources, first: cholesky.inverse_columns(factor, scale, sources, first))
 
 

@@ -54,6 +54,9 @@ class CpuSearches(KernelSearches):
     def mix(self, vector: Array, kept: float, other: Array, added: float) -> None:
         products.mix(vector, kept, other, added)
 
+    def scale_and_subtract(self, block: Array, scale: Array, other: Array) -> None:
+        products.scale_and_subtract(block, scale, other)
+
     def cores(self) -> Array:
         return structure.cores(self._both_ways)
 
