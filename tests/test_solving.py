@@ -1,5 +1,7 @@
 """Endless walks by direct solves, on dense graphs and on long thin ones."""
 
+import pickle
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -7,6 +9,8 @@ from scipy.sparse.csgraph import shortest_path
 
 import gpulp
 from gpulp.backends.cpu import cholesky, elimination, products, solving
+from gpulp.backends.cpu.device import CPU
+from gpulp.terms.sharing import with_shared_leaves
 from tests import dense
 from tests.graphs import all_pairs, build
 
@@ -41,7 +45,7 @@ def check_series(a, graph, pairs):
 @pytest.mark.parametrize("step", [1, 40_001])
 def test_series_on_a_lattice_by_sparse_factors(weighted, step):
     graph = graph_of(a := lattice(weighted))
-    assert solver_of(graph).prepare.func is solving._factors
+    assert solver_of(graph).prepare is solving._factors
     check_series(a, graph, all_pairs(len(a))[::step])
 
 
@@ -133,3 +137,11 @@ def test_a_series_whose_weights_are_not_all_positive(least, device):
     expected = a @ np.linalg.inv(np.eye(34) - weight[:, None] * a) * (1 - np.eye(34))
     found = gpulp.score(build(peer, device), all_pairs(34), Gated())
     np.testing.assert_allclose(found, expected.ravel(), rtol=0, atol=1e-6)
+
+
+def test_equal_series_share_their_factors_and_can_travel():
+    graph, pairs = graph_of(lattice(False)), all_pairs(310)[::997].astype(np.int32).T.copy()
+    first, second = with_shared_leaves(CPU, [gpulp.Katz().term(graph) for _ in range(2)])
+    assert first.right is second.right
+    sent = pickle.loads(pickle.dumps(first.right))
+    np.testing.assert_array_equal(*(t.at_pairs(graph.backend)(*pairs) for t in (sent, first.right)))

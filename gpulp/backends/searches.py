@@ -187,21 +187,6 @@ class Searches:
         closed += count(v, self.n_nodes, (shortcuts + middles) * weights)
         return closed, count(u[backend.linked(v, u)], self.n_nodes)
 
-    def dot(self, first: Array, second: Array) -> float:
-        """Not BLAS, whose rounding depends on its own number of threads."""
-        return float((first * second).sum())
-
-    def mix(self, vector: Array, kept: float, other: Array, added: float) -> None:
-        """Make a vector kept·vector + added·other."""
-        if kept != 1:
-            vector *= kept
-        vector += added * other
-
-    def scale_and_subtract(self, block: Array, scale: Array, other: Array) -> None:
-        """Multiply each row of a block by its scale, and subtract another block."""
-        block *= scale[:, None]
-        block -= other
-
     def eigenvector_guess(self) -> Array:
         """Where the search for the leading eigenvector starts. It is positive on its support."""
         return self.xp.ones(self.n_nodes)

@@ -16,10 +16,11 @@ class Solved(NamedTuple):
 
 
 class Solver(NamedTuple):
-    """prepare(backend, weight) raises LinAlgError if the sum diverges."""
+    """prepare(backend, weight, *more) raises LinAlgError if the sum diverges."""
 
-    prepare: Callable[[Any, Array], Solved]
+    prepare: Callable[..., Solved]
     nbytes: int
     passes: int  # over the edges, which one source then costs as much as
     # Iterating from up to this many sources costs less than preparing.
     worth: int = 0
+    more: tuple[Any, ...] = ()

@@ -53,7 +53,7 @@ def _by_conjugate_gradients(backend: Backend, shares: Array, convergence: Conver
     shares = xp.where(isolated, float(shares.max()) or 1.0, shares)
     ranks = backend.searches.pagerank_guess(DAMPING)
     residual = jumps - ranks + DAMPING * backend.times(ranks * shares)
-    dot, mix, total_share = backend.searches.dot, backend.searches.mix, float(shares.sum())
+    dot, mix, total_share = backend.dot, backend.mix, float(shares.sum())
     (direction, spread), size = xp.zeros((2, n_nodes)), 1.0
     while True:
         size, earlier = dot(residual, xp.multiply(residual, shares, out=spread)), size
@@ -112,7 +112,7 @@ def _bicgstab(
     backend: Backend, stepped: Callable[[Array], Array], solution: Array, residual: Array
 ) -> Iterator[tuple[Array, Array]]:
     """Each solution for x - stepped(x) and its residual, until the method breaks down."""
-    dot, mix = backend.searches.dot, backend.searches.mix
+    dot, mix = backend.dot, backend.mix
     shadow, direction = residual.copy(), residual.copy()
     size = dot(shadow, residual)
     with contextlib.suppress(ZeroDivisionError):

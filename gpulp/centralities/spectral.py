@@ -43,7 +43,7 @@ class Eigenvector(Centrality):
             return xp.zeros(graph.n_nodes)
         if backend.is_directed:
             return backend.device.upload(_strong_components(backend).eigenvector())
-        over_component, dot = backend.searches.component_sums, backend.searches.dot
+        over_component, dot = backend.searches.component_sums, backend.dot
         vector = abs(_leading_vector(backend))
         image, squares = backend.times(vector), over_component(vector * vector)
         eigenvalue = dot(vector, image) / dot(vector, vector)
@@ -85,7 +85,7 @@ def _leading_vector(backend: Backend) -> Array:
     basis = itertools.chain(kept, itertools.islice(remade, len(kept), None))
     total = backend.xp.zeros(backend.n_nodes)
     for weight, vector in zip(weights.tolist(), basis, strict=False):
-        backend.searches.mix(total, 1.0, vector, weight)
+        backend.mix(total, 1.0, vector, weight)
     return total
 
 
@@ -122,7 +122,7 @@ def _converge(
 
 def _lanczos(backend: Backend, start: Array) -> Iterator[tuple[Array, float, float]]:
     """Each vector of the Krylov basis, with its entries on and beside the diagonal."""
-    dot, mix = backend.searches.dot, backend.searches.mix
+    dot, mix = backend.dot, backend.mix
     vector, earlier, beta = start / math.sqrt(dot(start, start)), start, 0.0
     while True:
         mix(following := backend.times(vector), 1.0, earlier, -beta)

@@ -17,7 +17,7 @@ from gpulp.backends.solver import Solved, Solver
 from gpulp.errors import InputError
 from gpulp.graph import Graph
 from gpulp.terms import blocks
-from gpulp.terms.base import RowFunction, Term, node_array
+from gpulp.terms.base import ColumnFunction, RowFunction, Term, node_array
 
 # The error allowed, relative to the value of a single edge.
 TOLERANCE = 1e-8
@@ -65,23 +65,24 @@ class Series(Term):
         # A lower degree would leave far pairs at 0, tied with those that no path joins.
         degree = max(self.passes, backend.searches.span)
         scale = 4 / self._radius / math.sqrt(1 - self._radius**2)
-        shares = [scale * self._decay**power for power in range(degree + 1)]
-        undoubled = ratio(xp, 1.0, doubled)
+        shares = [scale * self._decay**power * (-1) ** (power // 2) for power in range(degree + 1)]
+        signed, undoubled = (doubled, -doubled), ratio(xp, 1.0, doubled)
 
         def values(sources: Array) -> Array:
-            # The blocks are kept multiplied by `doubled`, ready for the next product.
+            # The blocks are kept multiplied by `doubled`, ready for the next product. Their signs
+            # change at every second step, which makes the recurrence's difference a sum.
             own = sources.astype(np.int64), xp.arange(len(sources))
             current, previous = xp.zeros((2, backend.n_nodes, len(sources)))
             current[own] = shares[degree]
             for power in range(degree - 1, 0, -1):
                 following = backend.times(current)
-                backend.searches.scale_and_subtract(following, doubled, previous)
+                backend.scale_rows(following, signed[power % 2], previous)
                 following[own] += shares[power]
                 current, previous = following, current
             total = backend.times(current)
             total *= 0.5
-            previous *= undoubled[:, None]
-            total -= previous
+            backend.scale_rows(previous, undoubled)
+            total += previous
             # The polynomial can dip just below 0 at far pairs.
             return xp.maximum(total, 0.0, out=total).T
 
@@ -142,24 +143,22 @@ class SolvedSeries(Term):
         columns = self.later_columns(backend)
         return lambda sources: columns(sources, 0).T
 
-    def later_columns(self, backend: Backend) -> Callable[[Array, int], Array]:
+    def later_columns(self, backend: Backend) -> ColumnFunction:
         return self._solved(backend).columns
 
     def _solved(self, backend: Backend) -> Solved:
+        # Not fields, as terms are compared by those, and are pickled before they are used.
+        lock, prepared = vars(self).setdefault("_prepared", (threading.Lock(), {}))
         try:
-            with self.__dict__.setdefault("_lock", threading.Lock()):
-                if backend not in self._prepared:
-                    self._prepared[backend] = self.solver.prepare(backend, self.weight)
-            return self._prepared[backend]
+            with lock:
+                if backend not in prepared:
+                    prepared[backend] = self.solver.prepare(backend, self.weight, *self.solver.more)
+            return prepared[backend]
         except np.linalg.LinAlgError:
             raise InputError(
                 f"the series diverges: W·A has an eigenvalue of 1 or more, though its radius was "
                 f"given as {self.radius:g}"
             ) from None
-
-    @functools.cached_property
-    def _prepared(self) -> dict[Backend, Solved]:
-        return {}
 
 
 @dataclass(frozen=True, eq=False)

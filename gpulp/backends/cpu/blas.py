@@ -1,4 +1,4 @@
-"""Products and inverses of dense matrices.
+"""Products of dense matrices.
 
 BLAS runs with one thread on tiles that the shape decides, so the results do not depend on the
 thread count, and Ctrl-C has its turn between tiles.
@@ -21,7 +21,6 @@ TILE_ROWS = (96, 384)
 # in that of one step of a scalar kernel.
 PRODUCTS_PER_STEP = 2
 PRODUCTS_PER_SCALAR = 16
-SMALLEST_SPLIT = 64
 
 
 def product(left: Array, right: Array, symmetric: bool = False) -> Array:
@@ -35,37 +34,9 @@ def product(left: Array, right: Array, symmetric: bool = False) -> Array:
         if symmetric:
             out[:start, rows] = out[rows, :start].T
 
-    with _one_thread.held():
+    with one_thread.held():
         threads.run(fill, range(0, len(left), tile)[::-1])
     return out
-
-
-def invert(matrix: Array) -> None:
-    """Invert a symmetric positive definite matrix in place, by halves.
-
-    Where no entry off the diagonal is positive, nothing there cancels: small entries of the inverse
-    keep their digits, and zeros stay exact.
-    """
-    with _one_thread.held():
-        _invert(matrix)
-
-
-def _invert(matrix: Array) -> None:
-    if len(matrix) <= SMALLEST_SPLIT:
-        # The inverse of a triangle that is upper needs no pivoting, which would mix signs.
-        root = np.linalg.inv(np.linalg.cholesky(matrix).T)
-        matrix[:] = root @ root.T
-        return
-    half = len(matrix) // 2
-    first, across, second = matrix[:half, :half], matrix[:half, half:], matrix[half:, half:]
-    _invert(first)
-    solved = product(first, across)
-    second -= product(across.T, solved, symmetric=True)
-    _invert(second)
-    both = product(solved, second)
-    first += product(both, solved.T, symmetric=True)
-    np.subtract(0.0, both, out=across)
-    matrix[half:, :half] = across.T
 
 
 class _OneThread:
@@ -95,4 +66,4 @@ class _OneThread:
                     self._limit.restore_original_limits()
 
 
-_one_thread = _OneThread()
+one_thread = _OneThread()

@@ -19,7 +19,7 @@ TILE_ROWS, UNSHARED_ROWS = 256, 128
 
 def invert(matrix: Array) -> None:
     """Raises LinAlgError unless the matrix is positive definite."""
-    with blas._one_thread.held():
+    with blas.one_thread.held():
         _invert(matrix, 0, len(matrix))
 
 

@@ -1,4 +1,4 @@
-"""Dense blocks: products with them, and rows of a similarity as one.
+"""Dense blocks and vectors: products with them, and rows of a similarity as one.
 
 Holding a strip of sums in registers makes the product three times as fast as SciPy's, and it needs
 no float64 copy of the graph.
@@ -14,7 +14,6 @@ from gpulp.backends.cpu.jit import (
     inlined,
     kernel,
     opaque,
-    prefetch,
     row,
     row_values,
     value_at,
@@ -30,9 +29,6 @@ STRIP = 4 * QUAD
 ENTRIES_PER_PATH = 8
 # With longer rows, it pays to copy a block so that it starts on a cache line.
 ALIGNED_DEGREE = 10
-# This many rows of a strip fit the first-level cache. A dense graph's product goes by such bands,
-# if each of its rows has enough entries in one.
-BAND, ENTRIES_IN_BAND = 192, 16
 # A thread repays its start with this many entries of a product with a vector.
 THREAD_ENTRIES = 1 << 18
 # A dot product is summed in runs of this many vector registers, which keeps its rounding low.
@@ -54,22 +50,12 @@ def times(rows: Rows, block: Array) -> Array:
         padded = np.hstack([block, np.zeros((len(block), -width % STRIP))])
         return times(rows, padded)[:, :width].copy()
     entries = int(rows.indptr[-1] - rows.indptr[0])
-    is_astride = block.ctypes.data % CACHE_LINE and entries > ALIGNED_DEGREE * len(block)
-    # The rows of a matrix with values may be out of order.
-    by_bands = rows.values is None and entries * BAND > ENTRIES_IN_BAND * len(block) * n_rows
-    if is_astride and not by_bands:
+    if block.ctypes.data % CACHE_LINE and entries > ALIGNED_DEGREE * len(block):
         block, given = aligned_empty(block.shape, np.float64), block
         block[:] = given
     quads = np.ascontiguousarray(block).reshape(len(block), -1, QUAD)
     out = aligned_empty((n_rows, width), np.float64)
-    if not by_bands:
-        _times_block(rows, quads, np.zeros((1, 1, QUAD)), out)
-        return out
-    strip, band = (aligned_empty((count, 4, QUAD), np.float64) for count in (n_rows, BAND))
-    for start in range(0, width, STRIP):
-        strip.fill(0.0)
-        _add_by_bands(rows, quads, start // QUAD, rows.indptr[:-1].copy(), band, strip)
-        out[:, start : start + STRIP] = strip.reshape(n_rows, STRIP)
+    _times_block(rows, quads, np.zeros((1, 1, QUAD)), out)
     return out
 
 
@@ -103,14 +89,6 @@ def dot(first: Array, second: Array) -> float:
 def mix(vector: Array, kept: float, other: Array, added: float) -> None:
     for at in range(len(vector)):
         vector[at] = kept * vector[at] + added * other[at]
-
-
-@kernel
-def scale_and_subtract(block: Array, scale: Array, other: Array) -> None:
-    for node in range(len(block)):
-        by = scale[node]
-        for k in range(block.shape[1]):
-            block[node, k] = block[node, k] * by - other[node, k]
 
 
 def similarity_columns(legs: Legs, sources: Array) -> Array:
@@ -160,38 +138,6 @@ def _times_block(rows: Rows, quads: Array, zeros: Array, out: Array) -> None:
             store(out, at + 1, s1)
             store(out, at + 2, s2)
             store(out, at + 3, s3)
-
-
-@kernel
-def _add_by_bands(
-    rows: Rows, quads: Array, first: int, cursors: Array, band: Array, sums: Array
-) -> None:
-    """One strip of `_times_block`, by the same additions, for sorted rows without values."""
-    last = len(sums) - 1
-    for low in range(0, len(quads), BAND):
-        high = min(low + BAND, len(quads))
-        for at in range(4 * (high - low)):
-            store(band, at, load(quads, (low + (at >> 2)) * quads.shape[1] + first + (at & 3)))
-        for node in range(len(sums)):
-            ahead = cursors[np.uint64(min(node + 6, last))]
-            prefetch(rows.indices, ahead + 8)
-            prefetch(rows.indices, ahead + 24)
-            prefetch(rows.indices, ahead + 40)
-            s0, s1 = load(sums, 4 * node), load(sums, 4 * node + 1)
-            s2, s3 = load(sums, 4 * node + 2), load(sums, 4 * node + 3)
-            entry, stop = np.int64(cursors[node]), rows.indptr[node + 1]
-            while entry < stop and rows.indices[np.uint64(entry)] < high:
-                at = 4 * (np.int64(rows.indices[np.uint64(entry)]) - low)
-                s0 = s0 + load(band, at)
-                s1 = s1 + load(band, at + 1)
-                s2 = s2 + load(band, at + 2)
-                s3 = s3 + load(band, at + 3)
-                entry = opaque(entry + 1)
-            cursors[node] = entry
-            store(sums, 4 * node, s0)
-            store(sums, 4 * node + 1, s1)
-            store(sums, 4 * node + 2, s2)
-            store(sums, 4 * node + 3, s3)
 
 
 @kernel

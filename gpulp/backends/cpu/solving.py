@@ -4,7 +4,6 @@ A small or dense graph has its matrix inverted. One that few nodes cut apart, su
 a power grid, has sparse factors, where it would need up to hundreds of passes for each source.
 """
 
-import functools
 import math
 from typing import TYPE_CHECKING
 
@@ -54,15 +53,13 @@ def choose(backend: "CpuBackend", passes: int) -> Solver | None:
         entries, products, nbytes = cholesky.costs(groups)
         most = min(steps / 2, MOST_FILL * n_nodes**2 if can_invert else math.inf)
         if entries <= most and products <= MOST_SOURCES_FOR_FACTORS * steps and nbytes <= room:
-            return Solver(
-                functools.partial(_factors, groups), nbytes, math.ceil(entries / one_pass)
-            )
+            return Solver(_factors, nbytes, math.ceil(entries / one_pass), more=(groups,))
     if can_invert and (worth := n_nodes**3 / 2 / blas.PRODUCTS_PER_STEP / steps) <= MOST_SOURCES:
         return Solver(_inverse, 8 * n_nodes**2, 0, int(worth))
     return None
 
 
-def _factors(groups: Groups, backend: "CpuBackend", weight: Array) -> Solved:
+def _factors(backend: "CpuBackend", weight: Array, groups: Groups) -> Solved:
     root = np.sqrt(weight)
     factor, scale = cholesky.factorise(backend.rows, groups, root), ratio(np, 1.0, root)
     return Solved(lambda sources, first: cholesky.inverse_columns(factor, scale, sources, first))

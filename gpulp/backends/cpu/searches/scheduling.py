@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gpulp.backends.adjacency import MAX_NODES, Array
-from gpulp.backends.cpu import products, threads
+from gpulp.backends.cpu import threads
 from gpulp.backends.cpu.jit import Rows
 from gpulp.backends.cpu.searches import brandes, meetings, structure, sweeps, triangles
 from gpulp.backends.cpu.searches.lanes import FLOATS
@@ -47,15 +47,6 @@ class CpuSearches(KernelSearches):
     @cached_property
     def layout(self) -> sweeps.Layout:
         return sweeps.Layout.of(self.rows, self.incoming, self.components)
-
-    def dot(self, first: Array, second: Array) -> float:
-        return products.dot(first, second)
-
-    def mix(self, vector: Array, kept: float, other: Array, added: float) -> None:
-        products.mix(vector, kept, other, added)
-
-    def scale_and_subtract(self, block: Array, scale: Array, other: Array) -> None:
-        products.scale_and_subtract(block, scale, other)
 
     def cores(self) -> Array:
         return structure.cores(self._both_ways)
