@@ -20,7 +20,7 @@ ARRAYS_PER_BLOCK = 8
 COLUMNS = 16
 # So that threads finish together, a graph's rows make this many blocks for each, if the blocks
 # still have this share of the device's elements.
-BLOCKS_PER_WORKER, LEAST_SHARE = 8, 4
+BLOCKS_PER_WORKER, LEAST_SHARE = 5, 2
 
 
 def at_pairs(backend: Backend, rows_on: Callable[[Backend], RowFunction]) -> PairFunction:

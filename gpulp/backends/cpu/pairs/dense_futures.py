@@ -17,11 +17,13 @@ if TYPE_CHECKING:
 
 # Square arrays that are alive at once.
 SQUARES = 5
+# The columns in a task.
+WIDTH = 3 * STRIP
 # Fewer steps than this take about as long as finding BLAS does.
 LEAST_STEPS = 5e6
 # A product with a dense block does this many entries in a step of a scalar kernel, and each of its
 # rows costs as much as this many more.
-ENTRIES_PER_SCALAR, ENTRIES_PER_NODE = 6, 24
+ENTRIES_PER_SCALAR, ENTRIES_PER_NODE = 14, 40
 
 
 def is_cheaper(route: "Route[CpuBackend]", steps: float) -> bool:
@@ -50,7 +52,7 @@ def _chain_steps(route: "Route[CpuBackend]") -> float:
 def at_pairs(route: "Route[CpuBackend]", u: Array, v: Array) -> Array:
     """All the matrices here are transposed. Without direction, only lower halves are made."""
     graph, nodes = route.graph, np.arange(route.graph.n_nodes, dtype=np.int32)
-    parts, is_halved = graph.device.blocks(len(nodes), 3 * STRIP), not graph.is_directed
+    parts, is_halved = graph.device.blocks(len(nodes), WIDTH), not graph.is_directed
     similar = np.empty((len(nodes), len(nodes)))
 
     def fill(part: slice) -> None:
@@ -79,8 +81,15 @@ def at_pairs(route: "Route[CpuBackend]", u: Array, v: Array) -> Array:
         edges = graph.neighbour_columns(nodes)
         total = blas.product(similar, edges + similar)
         total += blas.product(edges, similar)
-    u, v = (np.minimum(u, v), np.maximum(u, v)) if is_halved else (u, v)
-    return total.take(v.astype(np.int64) * len(nodes) + u) * (u != v)
+    _gather(total, u, v, is_halved, found := np.empty(len(u)))
+    return found
+
+
+@kernel
+def _gather(transposed: Array, u: Array, v: Array, is_halved: bool, out: Array) -> None:
+    for i in range(len(u)):
+        a, b = (min(u[i], v[i]), max(u[i], v[i])) if is_halved else (u[i], v[i])
+        out[i] = transposed[np.uint32(b), np.uint32(a)] if a != b else 0.0
 
 
 @kernel
