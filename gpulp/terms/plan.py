@@ -41,6 +41,7 @@ class Plan:
         self._prepared = {
             leaf: leaf.at_pairs(backend) for leaf in leaves if not isinstance(leaf, Overlap)
         }
+        self.nbytes += sum(getattr(at, "nbytes", 0) for at in self._prepared.values())
         self.bytes_per_pair = 48 + 16 * len(self._columns) + 8 * len(self._prepared)
 
     def __call__(self, u: Array, v: Array) -> Array:

@@ -1,5 +1,6 @@
 """SFCN's future term as a whole matrix, for many pairs of a small dense graph."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 # Square arrays that are alive at once.
 SQUARES = 5
+# The pairs from which the cost of them all is judged.
+SAMPLE = 4096
 # The columns in a task.
 WIDTH = 3 * STRIP
 # Fewer steps than this take about as long as finding BLAS does.
@@ -24,6 +27,31 @@ LEAST_STEPS = 5e6
 # A product with a dense block does this many entries in a step of a scalar kernel, and each of its
 # rows costs as much as this many more.
 ENTRIES_PER_SCALAR, ENTRIES_PER_NODE = 14, 40
+
+
+def shortcut(
+    route: "Route[CpuBackend]", near_paths: Array, far_paths: Array
+) -> Callable[[Array, Array], Array | None]:
+    """`Way.shortcut`, for a kernel that takes so many paths from a source and from a target."""
+    graph, n_nodes = route.graph, route.graph.n_nodes
+
+    def values(u: Array, v: Array) -> Array | None:
+        if not is_cheaper(route, 2.0 * len(u) * len(graph.rows.indices)):
+            return None
+        # A pair's source is the end that more pairs share, and each of those pays its part.
+        uses = np.bincount(u, minlength=n_nodes) + np.bincount(v, minlength=n_nodes)
+        step = -(-len(u) // SAMPLE)
+        a, b = u[::step], v[::step]
+        shares = 2 * step / np.maximum(np.maximum(uses[a], uses[b]), 2)
+        walks = step * np.minimum(far_paths[a], far_paths[b]).sum()
+        if is_chain(route.similarity):
+            walks = min(walks, shares.sum() * len(graph.rows.indices))
+        spreads = (shares * np.maximum(near_paths[a], near_paths[b])).sum()
+        if not is_cheaper(route, 2 * spreads + walks):
+            return None
+        return at_pairs(route, u, v)
+
+    return values
 
 
 def is_cheaper(route: "Route[CpuBackend]", steps: float) -> bool:

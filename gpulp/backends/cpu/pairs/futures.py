@@ -25,7 +25,7 @@ from gpulp.backends.cpu.jit import (
     value_at,
 )
 from gpulp.backends.cpu.legs import share_of
-from gpulp.backends.cpu.pairs import dense_futures
+from gpulp.backends.cpu.pairs import dense_futures, weighted_futures
 from gpulp.backends.cpu.pairs.folding import Folded, fold
 from gpulp.backends.cpu.pairs.grouping import PLACE, SOURCE, TARGET, group_end
 from gpulp.backends.cpu.pairs.spreading import Way
@@ -37,8 +37,6 @@ if TYPE_CHECKING:
     from gpulp.backends.cpu.backend import CpuBackend
 
 
-# The pairs from which the cost of them all is judged.
-SAMPLE = 4096
 # `spread` summed over a node's neighbours, and 1 + the source for which that was done.
 SUM, STAMP = 0, 1
 
@@ -83,7 +81,8 @@ def prepare(route: "Route[CpuBackend]") -> Way:
     """One direction of `Backend.futures`."""
     graph, normaliser = route.graph, route.normaliser
     n_nodes, factors = graph.n_nodes, normaliser.factors and not route.minima
-
+    if factors and graph.is_weighted:
+        return weighted_futures.prepare(route)
     routes = [route, route.reversed] if graph.is_directed else [route]
     # With direction, only `_walk` can tell a zero from what taking a node out of a class leaves.
     folded = fold(routes, normaliser != PLAIN, wanted=factors or not graph.is_directed)
@@ -94,7 +93,7 @@ def prepare(route: "Route[CpuBackend]") -> Way:
         ends.append(End(steps.graph.rows, steps.first.rows, second, sizes, scale))
     near, far, near_paths, far_paths = ends[0], ends[-1], folded[0][1], folded[-1][1]
     scaled = factors and normaliser != PLAIN
-    returns = route.returns() if factors else route.last.weights
+    returns = route.returns() if factors else None
     flags, width = (route.minima, factors, scaled, graph.is_directed), len(near.sizes)
     job = Job(near, far, near.scale * far.scale, returns, route.weight, normaliser, *flags)
 
@@ -110,28 +109,12 @@ def prepare(route: "Route[CpuBackend]") -> Way:
             row_sums=np.zeros((n_nodes if factors else 0, 2)),
         )
 
-    def shortcut(u: Array, v: Array) -> Array | None:
-        if not dense_futures.is_cheaper(route, 2.0 * len(u) * len(graph.rows.indices)):
-            return None
-        # A pair's source is the end that more pairs share, and each of those pays its part.
-        uses = np.bincount(u, minlength=n_nodes) + np.bincount(v, minlength=n_nodes)
-        step = -(-len(u) // SAMPLE)
-        a, b = u[::step], v[::step]
-        shares = 2 * step / np.maximum(np.maximum(uses[a], uses[b]), 2)
-        walks = step * np.minimum(far_paths[a], far_paths[b]).sum()
-        if factors:
-            walks = min(walks, shares.sum() * len(graph.rows.indices))
-        spreads = (shares * np.maximum(near_paths[a], near_paths[b])).sum()
-        if not dense_futures.is_cheaper(route, 2 * spreads + walks):
-            return None
-        return dense_futures.at_pairs(route, u, v)
-
     return Way(
         6 * near_paths,
         far_paths if factors else 4 * far_paths,
         make_space,
         lambda grouped, space, out: _score(job, grouped, space, out),
-        shortcut,
+        dense_futures.shortcut(route, near_paths, far_paths),
     )
 
 
@@ -151,7 +134,7 @@ def _score(job: Job, grouped: Array, space: Space, out: Array) -> None:
                 prefetch(space.row_sums, 2 * z)
                 if is_given(edges):  # Subtracting a heavy edge would leave too few digits.
                     similar = space.similar[z] if space.linked[z] else space.spread[z]
-                    total += similar / job.near.scale[z] * value_at(edges, k)
+                    total += similar * value_at(edges, k)
                 elif job.scaled:
                     total += _spread_at(graph, space, z) / job.near.scale[z] - space.linked[z]
                 else:
@@ -259,13 +242,15 @@ def _clear(near: End, source: int, count: int, space: Space) -> None:
 
 @inlined
 def _walk(job: Job, source: int, target: int, space: Space) -> float:
-    """The sum of `spread` over the ends of the target's two-step paths, other than itself."""
+    """The sum of `spread` over the ends of the target's two-step paths, other than itself.
+
+    Requires a graph without weights.
+    """
     graph, first = job.far.second, job.far.first
     own, total = _spread_at(graph, space, target), 0.0
     neighbours, start = row(job.near.first, source), first.indptr[target]
     has_classes = len(neighbours) > 0 and neighbours[0] < graph.n_hubs
     for k, z in enumerate(row(first, target)):
-        values = row_values(graph.rows, z)
         if space.row_sums[z, STAMP] != source + 1:
             row_sum = 0.0
             if z < graph.n_hubs:
@@ -275,17 +260,17 @@ def _walk(job: Job, source: int, target: int, space: Space) -> float:
                 for y in row(graph.rows, z):
                     row_sum += _spread_at(graph, space, y)
             else:
-                for j, y in enumerate(row(graph.rows, z)):
-                    row_sum += space.spread[y] * value_at(values, j)
+                for y in row(graph.rows, z):
+                    row_sum += space.spread[y]
             space.row_sums[z, SUM], space.row_sums[z, STAMP] = row_sum, source + 1
         # Taken out row by row, the difference is exactly 0 where only the target contributed.
         returning = own * value_at(job.returns, start + k)
         others = space.row_sums[z, SUM] - returning
-        if (is_given(values) or job.directed) and abs(others) < CANCELLED * abs(returning):
+        if job.directed and abs(others) < CANCELLED * abs(returning):
             others = 0.0
-            for j, y in enumerate(row(graph.rows, z)):
-                others += _spread_at(graph, space, y) * value_at(values, j) * (y != target)
-        total += job.weight[z] * value_at(first.values, start + k) * others
+            for y in row(graph.rows, z):
+                others += _spread_at(graph, space, y) * (y != target)
+        total += job.weight[z] * others
     return total
 
 

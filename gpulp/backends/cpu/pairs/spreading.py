@@ -18,6 +18,8 @@ from gpulp.backends.routes import Route
 LIGHTEST_TASK = 500_000
 HEAVIEST_TASK = 50_000_000
 STEPS_PER_PAIR = 20
+# Where the thread count must not decide how the pairs are cut.
+FIXED_TASKS = 256
 
 
 class Way(NamedTuple):
@@ -29,6 +31,9 @@ class Way(NamedTuple):
     score: Callable[[Array, Any, Array], None]  # (grouped, space, out); it leaves `space` clean
     # (u, v) to the values by some other method, or to None if that is no cheaper.
     shortcut: Callable[[Array, Array], Array | None] = lambda u, v: None
+    nbytes: int = 0  # what it holds beyond node arrays
+    # Whether a value's last bits depend on how many pairs of its source are in the task.
+    adapts: bool = False
 
 
 def by_source(route: Route[Any], prepare: Callable[[Route[Any]], Way]) -> PairFunction:
@@ -69,7 +74,8 @@ def by_source(route: Route[Any], prepare: Callable[[Route[Any]], Way]) -> PairFu
             return out
         spent = np.empty(len(grouped))
         _accumulate_costs(costs, grouped, spent)
-        size = np.clip(spent[-1] / (16 * device.workers()), LIGHTEST_TASK, HEAVIEST_TASK)
+        n_tasks = FIXED_TASKS if any(way.adapts for way in ways) else 16 * device.workers()
+        size = np.clip(spent[-1] / n_tasks, LIGHTEST_TASK, HEAVIEST_TASK)
         cuts = spent.searchsorted(np.arange(size, spent[-1], size))
         turn = bisect.bisect_left(grouped[:, SOURCE], n_nodes)
         parts = [part for part in np.split(grouped, np.unique([*cuts, turn])) if len(part)]
@@ -78,6 +84,7 @@ def by_source(route: Route[Any], prepare: Callable[[Route[Any]], Way]) -> PairFu
         threads.run(score_part, parts, "scoring", at_most=fitting)
         return out
 
+    vars(values)["nbytes"] = sum(way.nbytes for way in ways)  # For `Plan`.
     return values
 
 

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.cpu.jit import Rows, is_given, kernel, prefetch, row, row_values, value_at
+from gpulp.backends.cpu.jit import Rows, kernel, prefetch, row
+from gpulp.backends.cpu.pairs import weighted_walks
 from gpulp.backends.cpu.pairs.folding import Folded, fold, folded_row
 from gpulp.backends.cpu.pairs.grouping import PLACE, SOURCE, TARGET, group_end
 from gpulp.backends.cpu.pairs.spreading import Way
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 def prepare(route: "Route[CpuBackend]", two: float, three: float) -> Way:
     """One direction of `Backend.walks`."""
+    if route.graph.is_weighted:
+        return weighted_walks.prepare(route, two, three)
     [(graph, paths)] = fold([route], by_degree=False)
     job = graph, route.last.rows, route.weight, two, three
     return Way(
@@ -42,19 +45,17 @@ def _score(
     start, last = 0, len(grouped) - 1
     while start < len(grouped):
         source, stop = grouped[start, SOURCE], group_end(grouped, start)
-        steps, edges = 0, row_values(rows, source)
-        for k, z in enumerate(row(rows, source)):
-            share, columns = weight[z] * value_at(edges, k), folded_row(graph, z)
-            steps, values = steps + len(columns), row_values(rows, z)
-            for j, column in enumerate(columns):
-                reached[column] += share * value_at(values, j)
+        steps = 0
+        for z in row(rows, source):
+            share, columns = weight[z], folded_row(graph, z)
+            steps += len(columns)
+            for column in columns:
+                reached[column] += share
         for i in range(start, stop):
             prefetch(incoming.indices, incoming.indptr[grouped[min(i + 8, last), TARGET]])
             target, total = grouped[i, TARGET], 0.0
-            edges = row_values(incoming, target)
-            for k, y in enumerate(row(incoming, target)):
-                by_hubs = 0.0 if is_given(edges) else reached[classes[y]]
-                total += weight[y] * value_at(edges, k) * (reached[y] + by_hubs)
+            for y in row(incoming, target):
+                total += weight[y] * (reached[y] + reached[classes[y]])
             direct = reached[target] + reached[classes[target]]
             out[grouped[i, PLACE]] = two * direct + three * total
         if steps * 8 > len(reached):
