@@ -23,7 +23,7 @@ FAR = 127
 TRIAL_PAIRS = 32
 # A meeting this short costs less than sorting its pair for a sweep.
 CHEAP_MEETING_STEPS = 256
-# A sweep from up to HUBS sources, into a table, costs as much as a meeting for this many entries.
+# For this many entries of the graph, one sweep into a table costs as much as a meeting.
 ENTRIES_PER_MEETING = 16
 
 
@@ -68,7 +68,7 @@ class KernelSearches(Searches, ABC):
             self.meet(u, v, result)
             return result
         if ENTRIES_PER_MEETING * len(u) >= len(self.backend.adjacency.indices):
-            found = values_by_table(self.backend, u, v, lambda g: g.searches.hops, HUBS, HUBS)
+            found = values_by_table(self.backend, u, v, lambda g: g.searches.hops)
             if found is not None:
                 return found
         trial = slice(0, len(u) // TRIAL_PAIRS * TRIAL_PAIRS, len(u) // TRIAL_PAIRS)

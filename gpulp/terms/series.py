@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from gpulp.backends import Array, Backend, PairFunction
-from gpulp.backends.few_sources import values_by_table
+from gpulp.backends.few_sources import few_distinct, values_by_table
 from gpulp.backends.normaliser import ratio
 from gpulp.backends.searches import MAX_SPAN
 from gpulp.backends.solver import Solved, Solver
@@ -22,8 +22,6 @@ from gpulp.terms.base import ColumnFunction, RowFunction, Term, node_array
 # The error allowed, relative to the value of a single edge.
 TOLERANCE = 1e-8
 MAX_STEPS = 20_000
-# Pairs are read from a table that has at most this many cells for each, and this many rows.
-CELLS_PER_PAIR, TABLE_SOURCES = 8, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,8 +132,9 @@ class SolvedSeries(Term):
         )
 
         def values(u: Array, v: Array) -> Array:
-            n_sources = min(len(backend.device.distinct(end)) for end in (u, v))
-            return (solved if 2 * n_sources > self.solver.worth else iterated)()(u, v)
+            most = self.solver.worth // 2
+            is_few = any(few_distinct(backend.device, end, most) is not None for end in (u, v))
+            return (iterated if is_few else solved)()(u, v)
 
         return values
 
@@ -200,10 +199,7 @@ def _from_rows(backend: Backend, rows_on: Callable[[Backend], RowFunction]) -> P
     by_sorting = blocks.at_pairs(backend, rows_on)
 
     def values(u: Array, v: Array) -> Array:
-        most = CELLS_PER_PAIR * len(u) // max(1, backend.n_nodes)
-        found = values_by_table(
-            backend, u, v, rows_on, min(most, TABLE_SOURCES), blocks.block_width(backend)
-        )
+        found = values_by_table(backend, u, v, rows_on, blocks.block_width)
         return by_sorting(u, v) if found is None else found
 
     return values

@@ -14,6 +14,7 @@ from gpulp.backends.cpu.jit import kernel, span
 
 SMALLEST_SPLIT = 64
 # A half is cut into a multiple of four tiles with up to this many rows, unless it is this small.
+# The tiles do not depend on the thread count, so neither does the rounding.
 TILE_ROWS, UNSHARED_ROWS = 256, 128
 
 
