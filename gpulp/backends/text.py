@@ -73,7 +73,7 @@ def first_empty(column: Any) -> int | None:
 def _numbering(columns: Sequence[Any], numbers: list[np.ndarray]) -> Any:
     from gpulp.backends.cpu.text import Numbering
 
-    numbering = Numbering()
+    numbering = Numbering(sum(map(len, numbers)))
     for column, own in zip(columns, numbers, strict=True):
         for step in _steps(column, own):
             numbering.add(*step)

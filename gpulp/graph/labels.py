@@ -67,7 +67,7 @@ class Labels(ABC):
         """The bare labels at an (m, 2) array of oriented pairs of positions."""
         if positions.size < len(self.ids) // 2:
             return self.at(positions.ravel()).to_numpy(copy=True).reshape(-1, 2)
-        return self.at(slice(None)).to_numpy().take(positions)
+        return self.at(slice(None)).to_numpy().take(positions, mode="clip")  # The fastest mode.
 
     def side(self, end: int) -> "Labels":
         """The labels that the first (0) or the second (1) end of a pair is looked up in."""

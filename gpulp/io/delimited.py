@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 import pyarrow as pa
 import pyarrow.csv
 
+from gpulp.backends import CPU
 from gpulp.backends.text import first_empty
 from gpulp.errors import InputError
 from gpulp.graph import arrow
@@ -55,6 +56,7 @@ class Text:
 
     def __init__(self, name: str, data: bytes, separator: str | None) -> None:
         self.name, self.data, self.lines_before = name, data, 0
+        self.is_ascii = data.isascii()
         self.head = list(islice(self._lines(), SAMPLE_LINES))
         plain = [line for line in self.head if line.strip() and not _COMMENT.match(line)]
         unmarked = [line for line in plain if not line.startswith(MARKS)]
@@ -65,6 +67,7 @@ class Text:
         """A later part of the same table."""
         later = copy.copy(self)
         later.data, later.lines_before = data, lines_before
+        later.is_ascii = self.is_ascii if data is self.data else data.isascii()
         return later
 
     def rows(self, first_line: int = 1) -> Iterator[Row]:
@@ -113,7 +116,8 @@ class Text:
 
     def columns(self, first: Row, width: int, needed: int) -> list[Any]:
         """The text columns from a row on. A row may lack those past the first `needed`."""
-        if len(self.data) > BLOCK:
+        worst = (3 + BYTES_PER_CELL * width) * len(self.data)  # It spares counting the lines.
+        if len(self.data) > BLOCK and worst > CPU.free_bytes():
             check_size(
                 self.name, 3 * len(self.data) + BYTES_PER_CELL * width * count_lines(self.data)
             )
@@ -148,7 +152,7 @@ class Text:
         if is_open or len(found) > len(names):
             return []
         blanks = self._present(" \t\v\f".replace(self.separator, ""))
-        return list(map(_trimmed, found)) if quotes or blanks or not self.data.isascii() else found
+        return list(map(_trimmed, found)) if quotes or blanks or not self.is_ascii else found
 
     def _present(self, signs: str) -> str:
         """Those of some ASCII characters that the text has."""

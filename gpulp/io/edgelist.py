@@ -92,7 +92,7 @@ class Layout:
         def place(row: int) -> str:
             return f"{text.name} line {next(islice(text.rows(start), row, None)).line}"
 
-        if not text.data.isascii():
+        if not text.is_ascii:
             found = list(map(values.plain_spaces, found))
         return Table(text.name, self._names, found, self._ends, place, notes=list(self._notes))
 

@@ -50,8 +50,11 @@ class Content(io.RawIOBase):
 
     def whole(self, done: bytes = b"") -> bytes:
         """All the bytes, given those that have been read."""
-        if self._can_seek:  # Joining the start to the rest would copy all of a short file.
-            done, _ = b"", self.on_disk()
+        if self._can_seek:  # In one piece, since joining pieces takes longer than reading them.
+            size = os.fstat(self._file.fileno()).st_size
+            check_size(self.name, size * MEMORY_FACTOR)
+            with _damage_named(self.name):
+                done = self.on_disk().read(size)
         blocks = [done]
         while block := self.read(BLOCK):
             blocks.append(block)

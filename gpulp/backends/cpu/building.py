@@ -17,7 +17,7 @@ from gpulp.backends.device import Device
 def merge(device: Device, rows: Edges) -> Merged:
     """Implements `Device.merge`."""
     ends = FIRST if rows.directed else LOWER
-    dealt = dealing.dealt(device, dealing.counted(device, rows, ends), None)
+    dealt = dealing.dealt(device, dealing.counted(device, rows, ends))
     u, v, weights = rows.u.view(np.uint32), rows.v.view(np.uint32), dealt.values
 
     def merge_run(run: tuple[int, int]) -> tuple[int, int, bool]:

@@ -26,6 +26,8 @@ AHEAD = 16
 
 # Which rows an edge (u, v) is entered in. A weight is negated where LOWER turns its edge around.
 FIRST, LOWER, BOTH = range(3)
+# In place of new ids. None would compile, and load, each kernel a second time.
+SAME_IDS = np.zeros(0, np.uint32)
 
 
 class Counted(NamedTuple):
@@ -43,7 +45,7 @@ def counted(device: Device, edges: Edges, ends: int) -> Counted:
     return Counted(edges, ends, counts)
 
 
-def dealt(device: Device, tally: Counted, ranks: Array | None) -> Rows:
+def dealt(device: Device, tally: Counted, ranks: Array = SAME_IDS) -> Rows:
     """The entries in unsorted rows, under new ids if those are given. It uses up the counts."""
     edges, ends, counts = tally
     indptr = np.zeros(edges.n_nodes + 1, counts.dtype)
@@ -94,8 +96,8 @@ def _row_of(u: int, v: int, ends: int) -> int:
 
 
 @inlined
-def _renamed(ranks: Array | None, node: int) -> int:
-    return node if ranks is None else ranks[node]
+def _renamed(ranks: Array, node: int) -> int:
+    return ranks[np.uint64(node)] if len(ranks) else np.uint32(node)
 
 
 @kernel
@@ -108,7 +110,7 @@ def _count(u: Array, v: Array, ends: int, counts: Array) -> None:
 
 
 @kernel
-def _to_cursors(counts: Array, ranks: Array | None, indptr: Array) -> None:
+def _to_cursors(counts: Array, ranks: Array, indptr: Array) -> None:
     """Fill `indptr`, and turn the counts into the places where the shares start in each row.
 
     The first share's places take the last one's counts, and each other's those of the one before.
@@ -131,7 +133,7 @@ def _to_cursors(counts: Array, ranks: Array | None, indptr: Array) -> None:
 @kernel
 def _deal(
     ends: int,
-    ranks: Array | None,
+    ranks: Array,
     columns: Array,
     weights: Array | None,
     u: Array,
@@ -147,7 +149,7 @@ def _deal(
         prefetch(columns, place)
         if weights is not None:
             prefetch(weights, place)
-        if ranks is not None:
+        if len(ranks):
             prefetch(ranks, v[far])
         a, b = u[i], v[i]
         if a == b:

@@ -12,7 +12,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.cpu.jit import address_of, compiled, inlined, kernel, opaque, prefetch, span
+from gpulp.backends.cpu.jit import address_of, inlined, kernel, opaque, prefetch, span
 from gpulp.backends.cpu.sorting import by_digits, digit_counts
 from gpulp.backends.cpu.threads import interruptible
 
@@ -22,20 +22,23 @@ LENGTH = np.uint64((1 << 32) - 1)
 AHEAD = 8
 # Up to this many labels are sorted by insertion.
 FEW_LABELS = 32
+# Up to this many cells, a table starts with room for most. Growing costs more than the zeros.
+FIRST_ROOM = 1 << 19
 
 
 class Numbering:
     """Numbers labels in the order in which they first come."""
 
-    def __init__(self) -> None:
-        self._slots, self._pool = np.zeros(2, np.uint64), np.zeros(1, np.uint64)
+    def __init__(self, n_cells: int) -> None:
+        self._slots = np.zeros(2 << min(n_cells, FIRST_ROOM - 1).bit_length(), np.uint64)
+        self._pool = np.empty(4 * len(self._slots), np.uint64)
         self.count, self._used = 0, 1
 
     def add(self, offsets: Array, data: Array, numbers: Array) -> None:
         """Write each cell's number, giving a new label the next."""
         words = self._used + 2 * len(numbers) + (offsets[-1] - offsets[0]) // 8
         if words > len(self._pool):
-            old, self._pool = self._pool, np.empty(4 * words, np.uint64)
+            old, self._pool = self._pool, np.empty(2 * words, np.uint64)
             self._pool[: self._used] = old[: self._used]
         if (room := 2 * (self.count + len(numbers))) > len(self._slots):
             self._slots = np.zeros(1 << room.bit_length(), np.uint64)
@@ -51,13 +54,21 @@ class Numbering:
         return _number(*table, offsets, data, np.empty(len(numbers), np.uint64), numbers, adds)
 
     def in_order(self) -> tuple[Array, Array, Array]:
-        """The offsets and bytes of the sorted labels, and the position of each number."""
-        records, keys, *room = (np.empty(self.count, np.uint64) for _ in range(4))
+        """The offsets and bytes of the sorted labels, and the position of each number.
+
+        It uses up the table.
+        """
+        room = self._slots if len(self._slots) >= 4 * self.count else np.empty(4 * self.count, "u8")
+        del self._slots
+        records, keys, *others = room[: 4 * self.count].reshape(4, -1)
         waiting = np.empty((self.count // 2 + 1, 3), np.int64)
-        interruptible(lambda: _sort(self._pool, records, keys, *room, digit_counts(), waiting))
         offsets, positions = np.zeros(self.count + 1, np.int64), np.empty(self.count, np.int32)
-        data = np.zeros(8 * self._used, np.uint8)
-        interruptible(lambda: _unpack(self._pool, records, offsets, data, positions))
+        data = np.empty(8 * self._used, np.uint8)
+        scratch, results = (
+            (records, keys, *others, digit_counts(), waiting),
+            (offsets, data, positions),
+        )
+        interruptible(lambda: _sort(self._pool, *scratch, *results))
         return offsets, data[: offsets[-1]], positions
 
 
@@ -157,6 +168,9 @@ def _sort(
     other_records: Array,
     counts: Array,
     waiting: Array,
+    offsets: Array,
+    data: Array,
+    positions: Array,
 ) -> None:
     """List the records by their first words, then those that tie by their second, and so on."""
     record = 1
@@ -179,9 +193,10 @@ def _sort(
                     waiting[top, 0], waiting[top, 1], waiting[top, 2] = first, i, depth + 1
                     top += 1
                 first = i
+    _unpack(pool, records, offsets, data, positions)
 
 
-@compiled
+@inlined
 def _read_keys(pool: Array, records: Array, depth: int, keys: Array) -> int:
     """Each label's word, or once all have ended its length. Returns the bits that vary."""
     goes_on, varying = False, np.uint64(0)
@@ -205,7 +220,7 @@ def _by_insertion(keys: Array, values: Array) -> None:
         keys[at], values[at] = key, value
 
 
-@kernel
+@inlined
 def _unpack(pool: Array, records: Array, offsets: Array, data: Array, positions: Array) -> None:
     start = 0
     for i in range(len(records)):
@@ -222,30 +237,41 @@ def _unpack(pool: Array, records: Array, offsets: Array, data: Array, positions:
 @kernel
 def parse_integers(offsets: Array, data: Array, integers: Array) -> bool:
     """Whether each cell is an int64 as Python would write it."""
+    faults = np.uint64(0)
     for i in range(len(integers)):
         start, stop = offsets[i], offsets[np.uint64(i + 1)]
-        is_negative = start < stop and data[np.uint64(start)] == ord("-")
-        start += is_negative
-        if not 0 < stop - start < 20:
-            return False
-        if data[np.uint64(start)] == ord("0") and stop - start + is_negative > 1:
-            return False
-        size = np.uint64(0)
-        while start < stop:
-            count = (stop - start - 1 & 7) + 1
-            # Eight digits at once, with leading zeros where there are fewer.
-            word = _word(data, start, start + count) ^ np.uint64(0x3030303030303030)
-            word <<= np.uint64(64 - 8 * count)
-            if (word + np.uint64(0x7676767676767676) | word) & np.uint64(0x8080808080808080):
-                return False
-            word = word * np.uint64(10) + (word >> np.uint64(8)) & np.uint64(0x00FF00FF00FF00FF)
-            word = word * np.uint64(100) + (word >> np.uint64(16)) & np.uint64(0x0000FFFF0000FFFF)
-            word = word * np.uint64(10_000) + (word >> np.uint64(32)) & LENGTH
-            size, start = size * np.uint64(10**8) + word, start + count
-        if size - np.uint64(is_negative) >> np.uint64(63):
-            return False
-        integers[i] = -np.int64(size) if is_negative else np.int64(size)
-    return True
+        if 0 < stop - start <= 8 and start + 8 <= len(data) and data[np.uint64(start)] > ord("0"):
+            integers[i], fault = _digits(_load(data, start), stop - start)
+        else:
+            integers[i], fault = _any_integer(data, start, stop)
+        faults |= fault
+    return not faults
+
+
+@inlined
+def _any_integer(data: Array, start: int, stop: int) -> tuple[int, int]:
+    """A cell's value, and a word that is not 0 if it has none."""
+    is_negative = start < stop and data[np.uint64(start)] == ord("-")
+    is_short, start = stop - start == 1, start + is_negative
+    size = faults = np.uint64(0)
+    if not 0 < stop - start < 20 or (data[np.uint64(start)] == ord("0") and not is_short):
+        return size, np.uint64(1)
+    while start < stop:
+        count = (stop - start - 1 & 7) + 1
+        value, fault = _digits(_word(data, start, start + count), count)
+        size, faults, start = size * np.uint64(10**8) + value, faults | fault, start + count
+    is_beyond = size > np.uint64(2**63 - 1) + np.uint64(is_negative)
+    return np.uint64(0) - size if is_negative else size, faults | np.uint64(is_beyond)
+
+
+@inlined
+def _digits(word: int, count: int) -> tuple[int, int]:
+    """The number in a word's first bytes, and a word that is not 0 unless they are all digits."""
+    word = (word ^ np.uint64(0x3030303030303030)) << np.uint64(64 - 8 * count)
+    fault = (word + np.uint64(0x7676767676767676) | word) & np.uint64(0x8080808080808080)
+    word = word * np.uint64(10) + (word >> np.uint64(8)) & np.uint64(0x00FF00FF00FF00FF)
+    word = word * np.uint64(100) + (word >> np.uint64(16)) & np.uint64(0x0000FFFF0000FFFF)
+    return word * np.uint64(10_000) + (word >> np.uint64(32)) & np.uint64(0xFFFFFFFF), fault
 
 
 def _word_address(context: Any, builder: Any, data: Any, arguments: Any) -> Any:
