@@ -25,8 +25,14 @@ def in_chunks(cells):
     return pa.chunked_array([whole[:7], whole[7:7], whole[7:]])
 
 
+@pytest.fixture(params=[True, False], ids=["kernels", "arrow"])
+def numbering(request, monkeypatch):
+    monkeypatch.setattr(text, "beats_arrow", lambda _: request.param)
+
+
 @pytest.mark.parametrize("prefix", ["", "https://example.org/é"])
-def test_text_labels_are_numbered_and_found_as_python_would(prefix, monkeypatch):
+def test_text_labels_are_numbered_and_found_as_python_would(numbering, prefix, monkeypatch):
+    monkeypatch.setattr("gpulp.backends.cpu.text.FIRST_ROOM", 1)
     monkeypatch.setattr(text, "STEP_CELLS", 100)
     rng = np.random.default_rng(0)
     first, second, others = (words(rng, 3000, prefix) for _ in range(3))
@@ -40,7 +46,7 @@ def test_text_labels_are_numbered_and_found_as_python_would(prefix, monkeypatch)
     assert [graph.labels.find_end([label], 0)[0] for label in others[:200]] == expected[:200]
 
 
-def test_text_labels_may_be_only_in_nodes_or_all_alike():
+def test_text_labels_may_be_only_in_nodes_or_all_alike(numbering):
     names = pd.Series([f"n{number}" for number in range(3000)], dtype="string[pyarrow]")
     assert Graph([], nodes=names).nodes.tolist() == sorted(names)
     graph = Graph(pd.DataFrame({"u": names.str[:1], "v": names}), bipartite=True)

@@ -82,7 +82,6 @@ def _run_sums(device: "Device", values: Array, starts: Array) -> Array:
 
 def lay_out(device: "Device", edges: Edges) -> tuple[Links, Array]:
     xp, (u, v, n_nodes, weights, directed) = device.xp, edges
-    check_edge_count(len(u))
     n_out, n_in = device.count(u, n_nodes), device.count(v, n_nodes)
     ranks = rank(device, n_out + n_in)
     u, v = ranks[u], ranks[v]
@@ -109,7 +108,9 @@ def check_edge_count(n_edges: int) -> None:
 def rank(device: "Device", degrees: Array) -> Array:
     """Each node's place by falling degree, then id."""
     xp, n_nodes = device.xp, len(degrees)
-    keys = xp.sort(-degrees.astype(np.int64) << 32 | xp.arange(n_nodes))
+    degrees = degrees.astype(np.int64)
+    check_edge_count(int(degrees.sum()) // 2)
+    keys = xp.sort(-degrees << 32 | xp.arange(n_nodes))
     ranks = xp.empty(n_nodes, np.int32)
     ranks[keys & 0xFFFFFFFF] = xp.arange(n_nodes, dtype=np.int32)
     return ranks

@@ -1,5 +1,6 @@
 """Columns of Arrow text, worked on in their buffers. A short column does not repay a kernel."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -10,6 +11,8 @@ from gpulp.config import current_config
 from gpulp.stopping import checkpoint
 
 FEW_CELLS = 2000
+# Arrow numbers about this many cells in the time that Numba takes to load.
+CELLS_WHILE_LOADING = 1 << 22
 # The cells of one call of a kernel.
 STEP_CELLS = 1 << 15
 
@@ -19,6 +22,12 @@ Step = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 def has_kernels(n_cells: int) -> bool:
     return n_cells > FEW_CELLS and current_config().kernels
+
+
+def beats_arrow(n_cells: int) -> bool:
+    """Whether to use `distinct`. Arrow need not wait for Numba, which another thread may load."""
+    is_loaded = "gpulp.backends.cpu.jit" in sys.modules
+    return has_kernels(n_cells) and (is_loaded or n_cells > CELLS_WHILE_LOADING)
 
 
 def distinct(columns: Sequence[Any]) -> tuple[Any, list[np.ndarray]]:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from gpulp.backends import Array, Device, Links, text
+from gpulp.backends import CPU, Array, Device, Links, text
 from gpulp.backends.adjacency import MAX_NODES
 from gpulp.backends.tables import distinct_integers, listed_edges
 from gpulp.errors import InputError, closest, shown
@@ -224,21 +224,32 @@ def collect(
     if all(map(is_integers, filled)):
         filled = [device.upload(column) for column in filled]
         labels = IntegerLabels(device, distinct_integers(device, filled))
-    elif not all(map(is_text, filled)):
-        labels = ObjectLabels(device, _sorted(set(chain.from_iterable(map(as_list, filled)))))
-    elif text.has_kernels(sum(map(len, filled))):
-        values, found = text.distinct(
-            [column if len(column) else filled[0][:0] for column in columns]
-        )
+    elif all(map(is_text, filled)):
+        cells = [column if len(column) else filled[0][:0] for column in columns]
+        distinct = text.distinct if text.beats_arrow(sum(map(len, cells))) else _distinct_text
+        values, found = distinct(cells)
         return TextLabels(device, values), list(map(device.upload, found[:n_ends]))
     else:
-        from gpulp.graph import arrow
-
-        few = sorted(set(chain.from_iterable(map(as_list, filled))))
-        labels = TextLabels(device, arrow.from_strings(few).chunk(0))
+        labels = ObjectLabels(device, _sorted(set(chain.from_iterable(map(as_list, filled)))))
     if n_ends == 2:
         return labels, labels.find(*columns[:2])[:2]
     return labels, [labels.find_end(columns[0], 0)]
+
+
+def _distinct_text(columns: Sequence[Column]) -> tuple[Any, list[np.ndarray]]:
+    """As `text.distinct`, with Arrow."""
+    import pyarrow as pa
+
+    from gpulp.graph import arrow
+
+    joined = pa.chunked_array([chunk for column in columns for chunk in column.chunks])
+    encoded = CPU.interruptible(joined.dictionary_encode).combine_chunks()
+    order = CPU.interruptible(lambda: arrow.sorting_order(encoded.dictionary))
+    positions = np.empty(len(order), np.int32)
+    positions[order] = np.arange(len(order))
+    found = positions.take(arrow.to_numpy(encoded.indices))
+    cuts = np.cumsum(list(map(len, columns)))
+    return encoded.dictionary.take(arrow.from_numpy(order)), np.split(found, cuts[:-1])
 
 
 def _sorted(labels: set[Any]) -> list[Any]:
