@@ -145,3 +145,11 @@ def test_equal_series_share_their_factors_and_can_travel():
     assert first.right is second.right
     sent = pickle.loads(pickle.dumps(first.right))
     np.testing.assert_array_equal(*(t.at_pairs(graph.backend)(*pairs) for t in (sent, first.right)))
+
+
+@pytest.mark.parametrize("n_kept", [1, 2, 9])
+def test_a_remade_krylov_basis_changes_no_bit(n_kept):
+    graphs = [graph_of(lattice(True)) for _ in range(2)]
+    with gpulp.config_context(memory=2 * n_kept * 8 * graphs[0].n_nodes):
+        found = gpulp.centrality(graphs[0], "eigenvector")
+    np.testing.assert_array_equal(found, gpulp.centrality(graphs[1], "eigenvector"))

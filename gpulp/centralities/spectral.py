@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 EIGENVECTOR_TOLERANCE = 1e-13
 # The same where only the eigenvalue is wanted, whose error is about the square of the vector's.
 EIGENVALUE_TOLERANCE = 1e-9
-# The basis is kept in arrays of this many vectors, as large arrays take fewer page faults.
+# Past both of these sizes, remaking the basis costs less than fresh memory for it.
+BASIS_BYTES, BASIS_BYTES_PER_EDGE = 1 << 25, 128
+# It is kept in arrays of this many vectors, as large arrays take fewer page faults.
 VECTORS_PER_ARRAY = 16
 # Rounding keeps that residual above about this, times the root of the longest row.
 SUM_NOISE = 3e-15
@@ -76,13 +78,17 @@ def _strong_components(backend: Backend) -> "StrongComponents":
 
 
 def _leading_vector(backend: Backend) -> Array:
-    """Lanczos's method. Where its basis does not fit the budget, a second run remakes the rest."""
+    """Lanczos's method. A second run remakes the part of its basis that was not kept."""
     start = backend.searches.eigenvector_guess()
     tolerance = max(EIGENVECTOR_TOLERANCE, SUM_NOISE * math.sqrt(float(backend.degrees[0])))
-    fitting = backend.device.budget() // 2 // start.nbytes
-    _, weights, kept = _converge(backend, start, tolerance, fitting)
-    remade = (vector for vector, _, _ in _lanczos(backend, start))
-    basis = itertools.chain(kept, itertools.islice(remade, len(kept), None))
+    worth = max(BASIS_BYTES, BASIS_BYTES_PER_EDGE * backend.n_edges)
+    n_kept = min(worth, backend.device.budget() // 2) // start.nbytes
+    _, weights, kept, beside = _converge(backend, start, tolerance, n_kept)
+    if len(kept) < 2:
+        kept, rest = [], _lanczos(backend, start)
+    else:
+        rest = _continued(backend, kept.pop(), kept[-1], beside[len(kept) - 1])
+    basis = itertools.chain(kept, (vector for vector, _, _ in rest))
     total = backend.xp.zeros(backend.n_nodes)
     for weight, vector in zip(weights.tolist(), basis, strict=False):
         backend.mix(total, 1.0, vector, weight)
@@ -91,8 +97,9 @@ def _leading_vector(backend: Backend) -> Array:
 
 def _converge(
     backend: Backend, start: Array, tolerance: float, n_kept: int
-) -> tuple[float, np.ndarray, list[Array]]:
-    """The leading eigenvalue, its vector's weights on the Krylov basis, and some of that basis."""
+) -> tuple[float, np.ndarray, list[Array], list[float]]:
+    """The leading eigenvalue, its vector's weights on the Krylov basis, the start of that basis,
+    and the entries beside the diagonal."""
     kept: list[Array] = []
     diagonal, beside, next_check, last = [], [], 1, (0, 1.0)
     with Convergence("eigenvector", tolerance) as convergence:
@@ -117,13 +124,18 @@ def _converge(
                 left = math.log(error / tolerance) / rate if rate > 0 else size * (error > 1e-5)
                 next_check = size + 1 + int(min(size / 4 + 1, max(left / 2, size / 64)))
                 last = size, error
-    return eigenvalue, weights, kept
+    return eigenvalue, weights, kept, beside
 
 
 def _lanczos(backend: Backend, start: Array) -> Iterator[tuple[Array, float, float]]:
     """Each vector of the Krylov basis, with its entries on and beside the diagonal."""
+    return _continued(backend, start / math.sqrt(backend.dot(start, start)), start, 0.0)
+
+
+def _continued(
+    backend: Backend, vector: Array, earlier: Array, beta: float
+) -> Iterator[tuple[Array, float, float]]:
     dot, mix = backend.dot, backend.mix
-    vector, earlier, beta = start / math.sqrt(dot(start, start)), start, 0.0
     while True:
         mix(following := backend.times(vector), 1.0, earlier, -beta)
         alpha = dot(following, vector)
