@@ -204,6 +204,8 @@ def _define(function: Any, on_integers: str, on_floats: str = "") -> None:
             b = b if second == first else _repeated(builder, b, first.lanes)
             if name in ("<", ">"):
                 return builder.select(_compare(builder, first, name, a, b), a, b)
+            if name == "less":
+                return builder.zext(_compare(builder, first, "<", a, b), a.type)
             return getattr(builder, name)(a, b)
 
         return first(first, first if second == first else first.dtype), generate
@@ -214,7 +216,7 @@ def _define(function: Any, on_integers: str, on_floats: str = "") -> None:
 
 
 _define(operator.add, "add", "fadd")
-_define(operator.sub, "sub", "fsub")
+_define(operator.lt, "less")
 _define(operator.and_, "and_")
 _define(operator.or_, "or_")
 _define(operator.xor, "xor")

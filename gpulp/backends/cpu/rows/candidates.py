@@ -27,6 +27,8 @@ def is_wanted(candidates: Candidates, source: int, node: int) -> bool:
 def set_others(candidates: Candidates, source: int, sums: Array, value: float) -> None:
     """Set the cells of the source itself and of the targets excluded for it."""
     sums[source], excluded = value, candidates.excluded
+    if not len(excluded):
+        return
     place = first_from(excluded, np.int64(source) << 32)
     while place < len(excluded) and excluded[place] >> 32 == source:
         sums[excluded[place] & 0xFFFFFFFF] = value

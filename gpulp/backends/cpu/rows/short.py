@@ -1,7 +1,7 @@
 """The best entries in rows with few paths, where bounds would cost more than they save.
 
-The time goes into loops that end unforeseeably, so there are few: a source's paths are copied into
-one list, by vectors, and added up from there. They add by falling id, as in `best`.
+A source's paths are copied into a list by vectors, and added up from there by falling id, as in
+`best`. Each step waits for the one before, so it is taken for a whole batch of sources in turn.
 """
 
 from typing import NamedTuple
@@ -23,9 +23,10 @@ from gpulp.backends.cpu.jit import (
 from gpulp.backends.cpu.legs import Legs, Share, path_value, share_of, source_size, target_size
 from gpulp.backends.cpu.rows.candidates import is_wanted, may_pass, set_others
 from gpulp.backends.cpu.rows.leaders import Leaders, drain, key_of, offer, restart
-from gpulp.backends.cpu.sums import NEIGHBOUR, UNTOUCHED, set_cells, untouched_cells
+from gpulp.backends.cpu.sums import set_cells
 from gpulp.backends.cpu.vectors import (
     LANES,
+    lanes_above,
     put_vector,
     repeated,
     scaled,
@@ -39,31 +40,36 @@ from gpulp.backends.scans import Candidates
 MOST_PATHS = 384
 # Ids up to this fit into the bits that rounding drops, so that one integer orders an entry.
 LAST_ID = (1 << DROPPED_BITS) - 1
-# Keys that are compared at once.
+# Keys that are compared at once. Each source's list is followed by as many spare cells.
 KEYS = 16
+# A batch ends once its lists take this many cells.
+BATCH_CELLS = 512
+# How far ahead the output is asked for. The processor does not foresee writes that go by rank.
+AHEAD = 256
+
+_round_bits = inlined(round_bits)
 
 
 class Space(NamedTuple):
-    """A sum for each node, and the rest for each path of a source."""
-
-    sums: Array
+    sums: Array  # for each node
+    # For each source of the batch, where its list starts and stops.
+    starts: Array
+    stops: Array
+    # For each path.
     ends: Array
     values: Array
     value_bits: Array
     sizes: Array  # of the ends
     keys: Array
-    ranks: Array
+    scratch: Array
 
     @staticmethod
     def empty(n_nodes: int) -> "Space":
-        ends = np.zeros(MOST_PATHS + 2 * KEYS, np.uint32)
-        (values, sizes), integers = np.ones((2, len(ends))), np.zeros((2, len(ends)), np.int64)
-        return Space(
-            untouched_cells(n_nodes), ends, values, values.view(np.int64), sizes, *integers
-        )
-
-
-_round_bits = inlined(round_bits)
+        ends = np.zeros(BATCH_CELLS + MOST_PATHS + 2 * KEYS, np.uint32)
+        values, sizes = np.ones((2, len(ends)))
+        starts, stops, keys, scratch = np.zeros((4, len(ends)), np.int64)
+        bits = values.view(np.int64)
+        return Space(np.zeros(n_nodes), starts, stops, ends, values, bits, sizes, keys, scratch)
 
 
 @kernel
@@ -80,14 +86,18 @@ def select_overall(
 ) -> int:
     """Write the best entries of all the rows, and return their number."""
     restart(leaders, key_of(floor), (floor_source + 1) << 32)
-    for place in range(len(sources)):
-        source = _next_source(legs, sources, place)
-        for start in range(0, _list_scores(legs, candidates, source, space), KEYS):
-            passing = may_pass(leaders, vector_at(space.values, start, KEYS))
-            while passing:
-                i, passing = start + lowest_bit(passing), passing & passing - np.uint64(1)
-                if is_wanted(candidates, source, space.ends[i]):
-                    offer(leaders, space.values[i], np.int64(source) << 32 | space.ends[i])
+    done = 0
+    while done < len(sources):
+        rest = span(sources, done, len(sources))
+        batch = span(rest, 0, _list_scores(legs, candidates, rest, None, space))
+        for place, source in enumerate(batch):
+            for start in range(space.starts[place], space.stops[place], KEYS):
+                passing = may_pass(leaders, vector_at(space.values, start, KEYS))
+                while passing:
+                    i, passing = start + lowest_bit(passing), passing & passing - np.uint64(1)
+                    if is_wanted(candidates, source, space.ends[i]):
+                        offer(leaders, space.values[i], np.int64(source) << 32 | space.ends[i])
+        done += len(batch)
     return drain(leaders, pairs, score_bits, 0)
 
 
@@ -108,81 +118,82 @@ def select_each(
 
     A row whose count is not negative has been selected already, and is copied from the known ones.
     """
-    size = copied = 0
-    for place in range(len(sources)):
-        source, count = _next_source(legs, sources, place), counts[place]
-        if count < 0:
-            count = _list_scores(legs, candidates, source, space)
-            if candidates.once or len(candidates.roles):
-                for i in range(count):
-                    if not is_wanted(candidates, source, space.ends[i]):
-                        space.values[i] = 0.0
-            count = _contenders(space, count, k)
-            _put_in_order(space, count, k, targets, scores, size)
-            counts[place] = count = min(count, k)
-        else:
-            for i in range(count):
-                to, known = np.uint64(size + opaque(i)), np.uint64(copied + i)
-                targets[to], scores[to] = known_pairs[known], known_scores[known]
-            copied += count
-        size += count
+    size = copied = done = 0
+    while done < len(sources):
+        rest, own = span(sources, done, len(sources)), span(counts, done, len(counts))
+        batch = span(rest, 0, _list_scores(legs, candidates, rest, own, space))
+        for place in range(len(batch) if candidates.once or len(candidates.roles) else 0):
+            for i in range(space.starts[place], space.stops[place]):
+                if not is_wanted(candidates, batch[place], space.ends[i]):
+                    space.values[i] = 0.0
+        for place in range(np.uint64(len(batch))):
+            space.stops[place] = _contenders(space, space.starts[place], space.stops[place], k)
+        for place in range(np.uint64(len(batch))):
+            start, stop = space.starts[place], space.stops[place]
+            if own[place] < 0:
+                _put_in_order(space, start, stop, k, targets, scores, size)
+                own[place] = min(stop - start, k)
+            else:
+                for i in range(own[place]):
+                    to, known = np.uint64(size + opaque(i)), np.uint64(copied + i)
+                    targets[to], scores[to] = known_pairs[known], known_scores[known]
+                copied += own[place]
+            size += own[place]
+        done += len(batch)
     return size
 
 
 @inlined
-def _next_source(legs: Legs, sources: Array, place: int) -> int:
-    rows, last = legs.first, len(sources) - 1
-    prefetch(rows.indptr, sources[np.uint64(min(place + 4, last))])
-    prefetch(rows.indices, rows.indptr[np.uint32(sources[np.uint64(min(place + 2, last))])])
-    return np.uint32(sources[np.uint64(place)])
+def _list_scores(
+    legs: Legs, candidates: Candidates, sources: Array, known: Array | None, space: Space
+) -> int:
+    """List the paths of a batch of the first sources, and return its length.
+
+    The first path to each non-edge gets its score as the value, and the others get 0.
+    """
+    rows, last, place, start = legs.first, len(sources) - 1, 0, 0
+    while place <= last and start < BATCH_CELLS:
+        prefetch(rows.indptr, sources[np.uint64(min(place + 4, last))])
+        prefetch(rows.indices, rows.indptr[np.uint32(sources[np.uint64(min(place + 2, last))])])
+        at, stop = np.uint64(place), start
+        if known is None or known[at] < 0:
+            stop = _list_paths(legs, np.uint32(sources[at]), space, start)
+        space.starts[at], space.stops[at] = start, stop
+        place, start = place + 1, stop + KEYS
+    batch = span(sources, 0, place)
+    for at in range(np.uint64(len(batch))):
+        if space.starts[at] < space.stops[at]:
+            source = np.uint32(batch[at])
+            _add_up(legs, candidates, source, space, space.starts[at], space.stops[at])
+    for at in range(np.uint64(len(batch) if legs.divided else 0)):
+        _normalise(legs, np.uint32(batch[at]), space, space.starts[at], space.stops[at])
+    return len(batch)
 
 
 @inlined
-def _list_scores(legs: Legs, candidates: Candidates, source: int, space: Space) -> int:
-    """List the source's paths, and return their number.
-
-    The first path to each candidate gets its score as the value. The others get 0 or less.
-    """
+def _list_paths(legs: Legs, source: int, space: Space, to: int) -> int:
     inner, edges, second = row(legs.first, source), row_values(legs.first, source), legs.second
-    sums, i, size = space.sums, len(inner), 0
+    i = len(inner)
     while i:
         i = opaque(i - 1)
         z = inner[np.uint64(i)]
         share = share_of(legs.weight[z], legs.minima, edges, i)
         start, stop = np.int64(second.indptr[z]), np.int64(second.indptr[np.uint64(z + 1)])
-        _copy_paths(second.indices, second.values, start, stop, share, space, size)
-        size += (stop - start) * (share[0] != 0)
-    set_cells(sums, row(legs.edges, source), NEIGHBOUR)
-    set_others(candidates, source, sums, NEIGHBOUR)
-    ends, values = space.ends, space.values
-    while i < size:
-        sums[ends[np.uint64(i)]] += values[np.uint64(i)]
-        i = opaque(i + 1)
-    i = 0
-    while i < size:
-        node = ends[np.uint64(i)]
-        values[np.uint64(i)], sums[node], i = sums[node], UNTOUCHED, opaque(i + 1)
-    put_vector(values, size, repeated(0.0, KEYS))
-    set_others(candidates, source, sums, UNTOUCHED)
-    set_cells(sums, row(legs.edges, source), UNTOUCHED)
-    if legs.divided:
-        i = 0
-        while i < size:
-            space.sizes[np.uint64(i)], i = target_size(legs, ends[np.uint64(i)]), opaque(i + 1)
-        own = source_size(legs, source)
-        for i in range(np.uint64(size + KEYS - 1 & -KEYS)):
-            values[i] = normalised(legs.normaliser, max(values[i], 0.0), own, space.sizes[i])
-    return size
+        if stop + LANES <= len(second.indices):
+            _copy_paths(second.indices, second.values, start, stop, share, space, to)
+        else:  # A vector could reach past the end of the array.
+            for entry in range(start, stop):
+                at = opaque(to + entry - start)
+                space.ends[at] = second.indices[entry]
+                space.values[at] = path_value(share, second.values, entry)
+        to += (stop - start) * (share[0] != 0)
+    return to
 
 
 @inlined
 def _copy_paths(
     nodes: Array, values: Array | None, start: int, stop: int, share: Share, space: Space, to: int
 ) -> None:
-    if stop + LANES > len(nodes):  # A vector could reach past the end of the array.
-        while start < stop:
-            space.ends[to], space.values[to] = nodes[start], path_value(share, values, start)
-            start, to = opaque(start + 1), to + 1
     while start < stop:
         put_vector(space.ends, to, vector_at(nodes, start, LANES))
         if values is None:
@@ -194,53 +205,87 @@ def _copy_paths(
 
 
 @inlined
-def _contenders(space: Space, count: int, k: int) -> int:
-    """Move the entries that may be among the best k to the front, with keys. Returns how many.
+def _add_up(
+    legs: Legs, candidates: Candidates, source: int, space: Space, start: int, stop: int
+) -> None:
+    sums, ends, values, i = space.sums, space.ends, space.values, start
+    while i < stop:
+        sums[ends[np.uint64(i)]] += values[np.uint64(i)]
+        i = opaque(i + 1)
+    set_cells(sums, row(legs.edges, source), 0.0)
+    set_others(candidates, source, sums, 0.0)
+    while start < stop:
+        node = ends[np.uint64(start)]
+        values[np.uint64(start)], sums[node], start = sums[node], 0.0, opaque(start + 1)
+    put_vector(values, stop, repeated(0.0, KEYS))
 
-    Each lane's highest key is noted on the way, and the k-th of those is a bar.
+
+@inlined
+def _normalise(legs: Legs, source: int, space: Space, start: int, stop: int) -> None:
+    values, sizes, i = span(space.values, start, stop), span(space.sizes, start, stop), 0
+    while i < len(sizes):
+        sizes[np.uint64(i)] = target_size(legs, space.ends[np.uint64(start + i)])
+        i = opaque(i + 1)
+    own = source_size(legs, source)
+    for at in range(np.uint64(len(values) + KEYS - 1 & -KEYS)):
+        values[at] = normalised(legs.normaliser, values[at], own, sizes[at])
+
+
+@inlined
+def _contenders(space: Space, start: int, stop: int, k: int) -> int:
+    """Move the entries that may be among the best k to the front, with keys. Returns their stop.
+
+    The k-th of the lanes' highest keys is a bar that the best k all reach.
     """
-    keys, maxima, i = space.keys, repeated(0, KEYS), 0
-    while i < count:
-        bits = vector_at(space.value_bits, i, KEYS)
-        own = _round_bits(bits) | widened(vector_at(space.ends, i, KEYS)) & LAST_ID ^ LAST_ID
+    keys, maxima, i = space.keys, repeated(0, KEYS), start
+    while i < stop:
+        ties = widened(vector_at(space.ends, i, KEYS)) & LAST_ID ^ LAST_ID
+        own = _round_bits(vector_at(space.value_bits, i, KEYS)) | ties
         put_vector(keys, i, own)
         maxima, i = max(maxima, own), opaque(i + KEYS)
-    least = LAST_ID + 1
-    if k < KEYS < count:
-        highest = span(keys, i, i + KEYS)
+    below, highest = LAST_ID, span(space.scratch, KEYS, 2 * KEYS)
+    if k < KEYS < stop - start:
         put_vector(highest, 0, maxima)
-        _rank(highest, 0, space.ranks)
-        _rank(highest, LANES, space.ranks)
+        for lane in range(0, KEYS, LANES):
+            put_vector(space.scratch, lane, _ranks(highest, lane))
         for lane in range(KEYS):
-            least = max(least, highest[lane] * (space.ranks[lane] == k - 1))
-    kept = i = 0
-    while i < count:
-        key = keys[np.uint64(kept)] = keys[np.uint64(i)]
-        space.values[np.uint64(kept)] = space.values[np.uint64(i)]
-        kept, i = kept + (key >= least), opaque(i + 1)
+            below = max(below, (highest[lane] - 1) * (space.scratch[lane] == k - 1))
+    kept = i = start
+    while i < stop:
+        passing = lanes_above(vector_at(keys, i, KEYS), below)
+        while passing:
+            at, to = np.uint64(i + lowest_bit(passing)), np.uint64(kept)
+            keys[to], space.values[to] = keys[at], space.values[at]
+            kept, passing = opaque(kept + 1), passing & passing - np.uint64(1)
+        i = opaque(i + KEYS)
     put_vector(keys, kept, repeated(0, LANES))
     return kept
 
 
 @inlined
-def _put_in_order(space: Space, count: int, k: int, targets: Array, scores: Array, at: int) -> None:
+def _put_in_order(
+    space: Space, start: int, stop: int, k: int, targets: Array, scores: Array, to: int
+) -> None:
     """Write the best k entries. The rest, and the padding, go into the cell after them."""
-    start = 0
-    while start < count:
-        _rank(span(space.keys, 0, count), start, space.ranks)
+    keys, scratch, i = span(space.keys, start, stop), space.scratch, 0
+    while i < len(keys):
+        prefetch(targets, to + i + AHEAD)
+        prefetch(scores, to + i + AHEAD)
+        put_vector(scratch, 0, min(_ranks(keys, i), k) + to)
+        put_vector(scratch, LANES, vector_at(keys, i, LANES) & LAST_ID ^ LAST_ID)
         for lane in range(LANES):
-            i = np.uint64(start + lane)
-            to = np.uint64(at + min(space.ranks[i], k))
-            targets[to], scores[to] = ~space.keys[i] & LAST_ID, space.values[i]
-        start = opaque(start + LANES)
+            at = np.uint64(scratch[lane])
+            targets[at] = scratch[LANES + lane]
+            scores[at] = space.values[np.uint64(start + i + lane)]
+        i = opaque(i + LANES)
 
 
 @inlined
-def _rank(keys: Array, start: int, ranks: Array) -> None:
-    """For LANES keys from `start`, count the keys that are higher."""
+def _ranks(keys: Array, start: int) -> Array:
+    """For LANES keys from `start`, how many keys are higher."""
     own, higher, i = vector_at(keys, start, LANES), repeated(0, LANES), 0
     while i < len(keys):
         for lane in range(LANES):
-            higher = higher + (own - keys[np.uint64(i + lane)] >> 63)
+            higher = higher + (own < keys[np.uint64(i + lane)])
         i = opaque(i + LANES)
-    put_vector(ranks, start, higher)
+    return higher
