@@ -1,11 +1,12 @@
-"""`Candidates` inside a kernel."""
+"""What the kernels that select from rows share: which targets count, and what they score."""
 
 import numpy as np
 
 from gpulp.backends.adjacency import Array
-from gpulp.backends.cpu.jit import first_from, inlined
+from gpulp.backends.cpu.jit import first_from, inlined, normalised
 from gpulp.backends.cpu.rows.leaders import Leaders, lowest_passing
 from gpulp.backends.cpu.vectors import lanes_above
+from gpulp.backends.normaliser import Normaliser
 from gpulp.backends.scans import Candidates, allowed_by_roles
 
 _allowed_by_roles = inlined(allowed_by_roles)
@@ -39,3 +40,13 @@ def set_others(candidates: Candidates, source: int, sums: Array, value: float) -
 def may_pass(leaders: Leaders, scores: Array) -> int:
     """Which lanes of a vector of scores may clear the bar, as bits."""
     return lanes_above(scores, np.int64(max(lowest_passing(leaders) - 1, 0)).view(np.float64))
+
+
+@inlined
+def normalise_all(by: Normaliser, overlaps: Array, own: float, sizes: Array) -> None:
+    # Without a second loop, the compiler's vectors would take the root whether it is used or not.
+    for i in range(np.uint64(len(overlaps) if by.root else 0)):
+        overlaps[i] = normalised(by, overlaps[i], own, sizes[i])
+    rootless = Normaliser(by.constant, by.smaller, by.larger, by.product, 0.0, by.overlap)
+    for i in range(np.uint64(0 if by.root else len(overlaps))):
+        overlaps[i] = normalised(rootless, overlaps[i], own, sizes[i])

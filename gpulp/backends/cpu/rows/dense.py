@@ -17,7 +17,6 @@ from gpulp.backends.cpu.jit import (
     inlined,
     kernel,
     lowest_bit,
-    normalised,
     opaque,
     row,
     span,
@@ -31,7 +30,13 @@ from gpulp.backends.cpu.rows.bit_counts import (
     padded,
     place_of,
 )
-from gpulp.backends.cpu.rows.candidates import is_halved, is_wanted, may_pass, set_others
+from gpulp.backends.cpu.rows.candidates import (
+    is_halved,
+    is_wanted,
+    may_pass,
+    normalise_all,
+    set_others,
+)
 from gpulp.backends.cpu.rows.finishing import SLACK
 from gpulp.backends.cpu.rows.leaders import (
     Leaders,
@@ -195,9 +200,8 @@ def _add_up(job: Job, source: int, excess: float, slack: float, space: Space) ->
             for node in span(nodes, first_from(nodes, first) if first else 0, len(nodes)):
                 sums[node] += weight
     if legs.divided and len(inner):
-        own, sizes = source_size(legs, source), job.table.target_sizes
-        for node in range(np.uint64(first), np.uint64(n_nodes)):
-            sums[node] = normalised(legs.normaliser, sums[node], own, sizes[node])
+        overlaps, sizes = span(sums, first, n_nodes), span(job.table.target_sizes, first, n_nodes)
+        normalise_all(legs.normaliser, overlaps, source_size(legs, source), sizes)
     set_cells(sums, row(legs.edges, source), 0.0)
     set_others(job.candidates, source, sums, 0.0)
     return first

@@ -13,7 +13,6 @@ from gpulp.backends.cpu.jit import (
     inlined,
     kernel,
     lowest_bit,
-    normalised,
     opaque,
     prefetch,
     row,
@@ -21,7 +20,7 @@ from gpulp.backends.cpu.jit import (
     span,
 )
 from gpulp.backends.cpu.legs import Legs, Share, path_value, share_of, source_size, target_size
-from gpulp.backends.cpu.rows.candidates import is_wanted, may_pass, set_others
+from gpulp.backends.cpu.rows.candidates import is_wanted, may_pass, normalise_all, set_others
 from gpulp.backends.cpu.rows.leaders import Leaders, drain, key_of, offer, restart
 from gpulp.backends.cpu.sums import set_cells
 from gpulp.backends.cpu.vectors import (
@@ -222,13 +221,12 @@ def _add_up(
 
 @inlined
 def _normalise(legs: Legs, source: int, space: Space, start: int, stop: int) -> None:
-    values, sizes, i = span(space.values, start, stop), span(space.sizes, start, stop), 0
-    while i < len(sizes):
-        sizes[np.uint64(i)] = target_size(legs, space.ends[np.uint64(start + i)])
-        i = opaque(i + 1)
-    own = source_size(legs, source)
-    for at in range(np.uint64(len(values) + KEYS - 1 & -KEYS)):
-        values[at] = normalised(legs.normaliser, values[at], own, sizes[at])
+    i = start
+    while i < stop:
+        space.sizes[np.uint64(i)], i = target_size(legs, space.ends[np.uint64(i)]), opaque(i + 1)
+    stop = start + (stop - start + KEYS - 1 & -KEYS)
+    values, sizes = span(space.values, start, stop), span(space.sizes, start, stop)
+    normalise_all(legs.normaliser, values, source_size(legs, source), sizes)
 
 
 @inlined
