@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 TARGET, SOURCE = 1, 2
 # What a source costs beyond its row.
 SOURCE_COST = 8
+# Sources of which none costs more than this many times the mean are simply cut by number.
+EVEN_COSTS = 4
 # `best_per_source` packs a part's places into 20 bits.
 MAX_SOURCES = 1 << 20
 
@@ -86,11 +88,14 @@ class Scan(ABC):
         """Cut sources into tasks that fit the budget, and share out evenly."""
         if len(sources) <= 1:
             return [slice(0, 1)][: len(sources)]
-        costs, workers = self.costs[sources] + SOURCE_COST, self.device.workers()
-        limit = self.part_cost()
+        costs, workers = self.costs.take(sources), self.device.workers()
+        mean, most = (float(each) + SOURCE_COST for each in (costs.mean(), costs.max()))
+        limit = fitting = self.part_cost()
         if workers > 1:
-            limit = min(limit, max(float(costs.sum()) / (8 * workers), self.device.block_elements))
-        return self.device.batches(self.xp.maximum(costs, limit / MAX_SOURCES), limit)
+            limit = min(limit, max(mean * len(costs) / (8 * workers), self.device.block_elements))
+        if most <= mean * min(EVEN_COSTS, fitting / limit):
+            return self.device.blocks(len(costs), min(int(limit // mean), MAX_SOURCES))
+        return self.device.batches(self.xp.maximum(costs + SOURCE_COST, limit / MAX_SOURCES), limit)
 
     def best(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
         """Entries that hold the best of all these rows, with source ids as their places."""

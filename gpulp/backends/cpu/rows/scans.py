@@ -47,7 +47,7 @@ class CpuOverlapScan(OverlapScan):
         return TASK_PATHS
 
     def best(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
-        costs = self.costs[sources]
+        costs = self.costs.take(sources)
         k = int(max(1, min(cut.k, costs.sum(), len(sources) * self.backend.n_nodes)))
         cut, is_short = cut._replace(k=k), costs <= short.MOST_PATHS
         found = [self._select_long(sources[~is_short], candidates, cut, per_source=False)[1:]]
@@ -63,7 +63,7 @@ class CpuOverlapScan(OverlapScan):
     def best_of_each(
         self, sources: Array, candidates: Candidates, k: int
     ) -> tuple[Array, Array, Array]:
-        costs, counts, n_nodes = self.costs[sources], np.full(len(sources), -1), len(self.costs)
+        costs, counts, n_nodes = self.costs.take(sources), np.full(len(sources), -1), len(self.costs)
         k, long = min(k, n_nodes), costs > (short.MOST_PATHS if n_nodes <= short.LAST_ID else -1)
         counts[long], *known = self._select_long(sources[long], candidates, Cut(k), per_source=True)
         if long.all():
@@ -78,7 +78,7 @@ class CpuOverlapScan(OverlapScan):
         self, sources: Array, candidates: Candidates, cut: Cut, per_source: bool
     ) -> tuple[Array, Array, Array]:
         """Each source's count if `per_source`, and the best pairs and their scores."""
-        counts, costs = np.zeros(len(sources), np.int64), self.costs[sources]
+        counts, costs = np.zeros(len(sources), np.int64), self.costs.take(sources)
         if not len(sources):
             return counts, counts, costs
         k = int(min(cut.k, max(1, costs.max()))) if per_source else cut.k

@@ -215,15 +215,14 @@ def _add_up(
     set_others(candidates, source, sums, 0.0)
     while start < stop:
         node = ends[np.uint64(start)]
+        if legs.divided:
+            space.sizes[np.uint64(start)] = target_size(legs, node)
         values[np.uint64(start)], sums[node], start = sums[node], 0.0, opaque(start + 1)
     put_vector(values, stop, repeated(0.0, KEYS))
 
 
 @inlined
 def _normalise(legs: Legs, source: int, space: Space, start: int, stop: int) -> None:
-    i = start
-    while i < stop:
-        space.sizes[np.uint64(i)], i = target_size(legs, space.ends[np.uint64(i)]), opaque(i + 1)
     stop = start + (stop - start + KEYS - 1 & -KEYS)
     values, sizes = span(space.values, start, stop), span(space.sizes, start, stop)
     normalise_all(legs.normaliser, values, source_size(legs, source), sizes)
