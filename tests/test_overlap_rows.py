@@ -1,10 +1,12 @@
 """The CPU's kernels for short, long and dense rows of an overlap, against dense formulas."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from sklearn.metrics import roc_auc_score
 
 import gpulp
@@ -141,3 +143,38 @@ def test_the_exact_auc_of_dense_blocks(directed, memory, monkeypatch):
 def test_preferential_attachment_where_the_first_targets_are_all_neighbours(directed):
     case = blocks(directed)
     check(case, "pa", np.outer(case.a.sum(1), case.a.sum(0)) * (1 - np.eye(530)), (5,))
+
+
+@pytest.mark.parametrize("kind", ["weighted", "weighted directed"])
+@pytest.mark.parametrize("weights", ["even", "tied", "skewed"])
+def test_walking_the_rows_of_weighted_hubs(kind, weights):
+    """Skewed weights leave the bound loose, so those walks are given up."""
+    rng, n = np.random.default_rng(0), 2000
+    a = rng.random((n, n)) < 0.4 / n
+    for hub, share in enumerate((0.9, 0.7)):
+        a[hub] = a[:, hub] = rng.random(n) < share
+    draw = {"even": rng.random, "tied": partial(rng.integers, 1, 3), "skewed": partial(rng.zipf, 2)}
+    a = a * draw[weights]((n, n)) * (1 - np.eye(n))
+    directed = "directed" in kind
+    case = Case(a if directed else np.triu(a) + np.triu(a).T, True, directed)
+    scores = csr_array(case.a) @ case.a * (1 - np.eye(n))
+    found = gpulp.recommend(case.build(), "cn", 3, nodes=range(0, n, 10))
+    pairs = expected_pairs(case, scores, 3, True, np.arange(n)[:, None] % 10 == 0)
+    np.testing.assert_array_equal(found[["source", "target"]], pairs)
+    dense.assert_close(found["score"].to_numpy(), scores[*pairs.T])
+
+
+def test_walking_with_minima_and_negative_weights(monkeypatch):
+    @dataclass(frozen=True)
+    class Minima(gpulp.Index):
+        def formula(self, graph):
+            return gpulp.Overlap(weight=np.sin(graph.degrees) + 0.3, minima=True)
+
+    rng = np.random.default_rng(0)
+    edges = np.vstack(
+        [np.argwhere(rng.random((4, 3000)) < 0.4), rng.integers(3000, size=(2000, 2))]
+    )
+    graph = gpulp.Graph(edges, weight=rng.random(len(edges)) + 0.1, device="cpu")
+    walked = gpulp.recommend(graph, Minima(), 4)
+    monkeypatch.setattr(scans, "PATHS_PER_SORTED", np.inf)
+    pd.testing.assert_frame_equal(walked, gpulp.recommend(graph, Minima(), 4), check_exact=True)

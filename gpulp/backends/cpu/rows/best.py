@@ -3,21 +3,16 @@
 A source's neighbours are taken from the last to the first, so from the shortest row to the longest.
 Now and then the leaders so far are finished, which sets a bar. Once the weight that is left cannot
 lift a new node over the bar, only the nodes that may still clear it are finished, from their own
-rows. Rows that dwarf all before them are not added up at all: their nodes are finished one by one,
-in an order that allows an early stop. Every route adds by falling id, so all give the same bits.
+rows. Rows that dwarf all before them are not added up at all, but walked. Every route adds by
+falling id, so all give the same bits.
 """
 
-from typing import NamedTuple
-
-import numba
 import numpy as np
 
 from gpulp.backends.adjacency import Array
 from gpulp.backends.cpu.jit import (
-    bits_of,
     compiled,
     degree,
-    first_from,
     inlined,
     kernel,
     opaque,
@@ -26,8 +21,8 @@ from gpulp.backends.cpu.jit import (
     row_values,
     span,
 )
-from gpulp.backends.cpu.legs import path_value, score_of, share_of
-from gpulp.backends.cpu.rows.candidates import is_halved, is_wanted, set_others
+from gpulp.backends.cpu.legs import path_value, share_of
+from gpulp.backends.cpu.rows.candidates import set_others
 from gpulp.backends.cpu.rows.finishing import (
     Job,
     ceiling,
@@ -46,40 +41,27 @@ from gpulp.backends.cpu.rows.leaders import (
     clears_bar,
     drain,
     key_of,
-    lowest_passing,
-    offer,
     restart,
     settle,
 )
+from gpulp.backends.cpu.rows.steps import (
+    Space,
+    add_one,
+    offer_finished,
+    offer_sums,
+)
+from gpulp.backends.cpu.rows.walking import is_worth_walking, walk_rows
 from gpulp.backends.cpu.sums import (
     BARRED,
     DENSE_PATHS,
     NEIGHBOUR,
     UNTOUCHED,
-    add_row,
-    is_untouched,
     list_touched,
     set_cells,
-    untouched_cells,
 )
 
 # Setting a bar is tried when this many paths are left, beyond four for each node reached.
 WORTH_A_BAR = 600
-# Hubs' rows are walked if they hold this many paths, beyond the cost of the nodes reached.
-WORTH_WALKING = 64
-
-
-class Space(NamedTuple):
-    sums: Array
-    touched: Array
-    # For the first i neighbours: the sums of the most that each adds, and of their degrees.
-    gains: Array
-    paths: Array
-
-    @staticmethod
-    def empty(n_nodes: int, longest: int) -> "Space":
-        touched = np.empty(n_nodes + 1, np.uint32)
-        return Space(untouched_cells(n_nodes), touched, *np.zeros((2, longest + 1)))
 
 
 @kernel
@@ -118,7 +100,8 @@ def _offer_row(job: Job, source: int, base: int, space: Space, leaders: Leaders)
     while i < len(inner):
         z = inner[np.uint64(i)]
         prefetch(legs.second.indices, legs.second.indptr[z])
-        gain += max(path_value(share_of(legs.weight[z], legs.minima, edges, i), job.peaks, z), 0.0)
+        most = max(path_value(share_of(legs.weight[z], legs.minima, edges, i), job.peaks, z), 0.0)
+        gain, space.own_gains[np.uint64(i)] = gain + most, most
         paths += degree(legs.second, z) * (legs.weight[z] != 0)
         sums[z], i = NEIGHBOUR, opaque(i + 1)
         space.gains[np.uint64(i)], space.paths[np.uint64(i)] = gain, paths
@@ -133,7 +116,7 @@ def _offer_row(job: Job, source: int, base: int, space: Space, leaders: Leaders)
         if left:
             _offer_unfinished(job, source, base, left, count, space, leaders)
         else:
-            _offer_sums(job, source, base, span(space.touched, 0, count), sums, leaders)
+            offer_sums(job, source, base, span(space.touched, 0, count), sums, leaders)
             set_cells(sums, span(space.touched, 0, count), UNTOUCHED)
         set_others(job.candidates, source, sums, UNTOUCHED)
     set_cells(sums, row(legs.edges, source), UNTOUCHED)
@@ -151,7 +134,7 @@ def _add_short_rows(
     while left:
         z, paths = neighbours[np.uint64(left - 1)], space.paths[np.uint64(left)]
         reached = count if listing else n_nodes
-        if job.walkable and z < HUBS and paths > WORTH_WALKING + reached * (1 + left / 4):
+        if job.walkable and z < HUBS and is_worth_walking(job, left, paths, reached):
             break
         if (
             paths > WORTH_A_BAR + 4 * reached
@@ -162,22 +145,9 @@ def _add_short_rows(
             if _can_stop(job, source, base, left, count, space, leaders):
                 return left, count
             next_try = paths - max(4 * reached, (all_paths - paths) / 2)
-        if job.legs.weight[z]:
-            nodes, skipped = _possible_targets(job, source, z)
-            values = span(row_values(job.legs.second, z), skipped, skipped + len(nodes))
-            edges = row_values(job.legs.first, source)
-            share = share_of(job.legs.weight[z], job.legs.minima, edges, left - 1)
-            count = add_row(space.sums, nodes, values, share, listing, space.touched, count)
+        count = add_one(job, source, left - 1, listing, count, space)
         left -= 1
     return left, count if listing else list_touched(space.sums, n_nodes, space.touched)
-
-
-@numba.njit(inline="always")
-def _possible_targets(job: Job, source: int, z: int) -> tuple[Array, int]:
-    """The nodes in z's row that may be targets, and how many come before them."""
-    nodes = row(job.legs.second, z)
-    start = first_from(nodes, source) if is_halved(job.candidates) else 0
-    return span(nodes, start, len(nodes)), start
 
 
 @compiled
@@ -204,7 +174,7 @@ def _raise_bar(
     """Finish the k nodes that lead so far. The worst of them is a bar that the best k all reach."""
     bar_key, bar_pair = leaders.state[BAR_KEY], leaders.state[BAR_PAIR]
     restart(leaders, 0, 0)
-    _offer_sums(job, source, base, touched, space.sums, leaders)
+    offer_sums(job, source, base, touched, space.sums, leaders)
     settle(leaders)
     if leaders.state[SIZE] == leaders.k:
         worst_key, worst_pair = (1 << 63) - 2, 0
@@ -226,68 +196,8 @@ def _offer_unfinished(
     sums, gain = space.sums, space.gains[left]
     for node in span(space.touched, 0, count):
         if clears_bar(leaders, ceiling_of(job, source, node, sums[node] + gain), base | node):
-            _offer_finished(job, source, node, base, left, sums, leaders)
+            offer_finished(job, source, node, left, space, leaders)
     settle(leaders)
-    while (
-        job.walkable and left and clears_bar(leaders, ceiling(job, source, space.gains[left]), base)
-    ):
-        if job.legs.weight[row(job.legs.first, source)[left - 1]]:
-            count = _walk_row(job, source, base, left, count, space, leaders)
-        left -= 1
+    if job.walkable:
+        count = walk_rows(job, job.hub_rows, source, base, left, count, space, leaders)
     set_cells(sums, span(space.touched, 0, count), UNTOUCHED)
-
-
-@inlined
-def _walk_row(
-    job: Job, source: int, base: int, left: int, count: int, space: Space, leaders: Leaders
-) -> int:
-    """Finish the new nodes in the last row that is left. Returns how many have been reached.
-
-    Nodes of equal degree share a bound, so within such a run the first that fails it ends the run.
-    The runs go by rising degree, and past the overlap itself a higher degree only lowers the bound.
-    """
-    nodes, _ = _possible_targets(job, source, row(job.legs.first, source)[left - 1])
-    stop, gain = len(nodes), space.gains[left]
-    while stop:
-        last = nodes[stop - 1]
-        start = first_from(span(nodes, 0, stop), job.degree_starts[last]) if job.legs.divided else 0
-        bound = ceiling_of(job, source, last, gain)
-        if not clears_bar(leaders, bound, base) and (
-            not job.counted or degree(job.legs.last, last) >= gain
-        ):
-            break
-        for node in span(nodes, start, stop):
-            if not clears_bar(leaders, bound, base | node):
-                break
-            if is_untouched(space.sums[node]):
-                size = leaders.state[SIZE]
-                _offer_finished(job, source, node, base, left, space.sums, leaders)
-                space.sums[node], space.touched[count] = BARRED, node
-                count += 1
-                # The bar must keep up here, because it is what ends the run.
-                if leaders.state[SIZE] > size and (size + 1 - leaders.k) % 4 == 0:
-                    settle(leaders)
-        stop = start
-    return count
-
-
-@inlined
-def _offer_sums(
-    job: Job, source: int, base: int, nodes: Array, sums: Array, leaders: Leaders
-) -> None:
-    """Offer nodes with their sums as they stand. Most fail one comparison, once there is a bar."""
-    i, lowest = 0, lowest_passing(leaders)
-    while i < len(nodes):
-        node, i = nodes[np.uint64(i)], opaque(i + 1)
-        score = score_of(job.legs, source, node, sums[node])
-        if bits_of(score) >= lowest and is_wanted(job.candidates, source, node):
-            offer(leaders, score, base | node)
-            lowest = lowest_passing(leaders)
-
-
-@inlined
-def _offer_finished(
-    job: Job, source: int, node: int, base: int, left: int, sums: Array, leaders: Leaders
-) -> None:
-    if is_wanted(job.candidates, source, node):
-        offer(leaders, finished(job, source, node, left, sums), base | node)

@@ -18,6 +18,7 @@ from gpulp.backends.cpu.jit import (
 )
 from gpulp.backends.cpu.legs import Legs, path_value, score_of, share_of, source_size, target_size
 from gpulp.backends.cpu.rows.hub_bits import HubBits, bit_at, covered, first_word
+from gpulp.backends.cpu.rows.hub_rows import HubRows
 from gpulp.backends.cpu.sums import NEIGHBOUR
 from gpulp.backends.scans import Candidates
 
@@ -31,10 +32,11 @@ class Job(NamedTuple):
     legs: Legs
     hub_bits: HubBits  # of `legs.last`
     peaks: Array | None  # the largest entry in each row of `legs.second`
+    hub_rows: HubRows | None  # of `legs.second`, if it has weights
     least_size: float  # of any target
     counted: bool  # whether an overlap is at most the size of either end
     marked: bool  # whether the first step takes the source's own edges, whose cells are NEIGHBOUR
-    walkable: bool  # whether the nodes of a row come in runs that share a bound
+    walkable: bool  # whether a hub's row has an order in which the bounds fall
     degree_starts: Array  # for each node, the first id with its degree
     candidates: Candidates
     per_source: bool
@@ -53,7 +55,19 @@ def finishing_steps(job: Job, source: int, node: int, left: int) -> int:
     """About how long `finished` takes."""
     searched = row(job.legs.first, source)[left - 1] >= covered(job.hub_bits, node)
     steps = 4 + left + searched * (20 + min(degree(job.legs.last, node), BISECTION * left))
-    return 4 * steps if is_given(job.peaks) else steps
+    return 2 * steps if is_given(job.peaks) else steps
+
+
+@inlined
+def linked_gain(job: Job, node: int, neighbours: Array, gains: Array) -> float:
+    """The sum of `gains` over those of the neighbours that the node may be linked to."""
+    total, first, stop = 0.0, first_word(job.hub_bits, node), covered(job.hub_bits, node)
+    i = 0
+    while i < len(neighbours):
+        z = neighbours[np.uint64(i)]
+        is_linked = bit_at(job.hub_bits, first, min(z, stop - 1)) | (z >= stop)
+        total, i = total + gains[np.uint64(i)] * opaque(np.int64(is_linked)), opaque(i + 1)
+    return total
 
 
 @inlined

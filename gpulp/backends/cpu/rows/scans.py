@@ -8,10 +8,11 @@ import numpy as np
 from gpulp.backends.adjacency import Array, key_ends
 from gpulp.backends.cpu import threads
 from gpulp.backends.cpu.legs import Legs
-from gpulp.backends.cpu.rows import best, counting, dense, short
+from gpulp.backends.cpu.rows import best, counting, dense, short, steps
 from gpulp.backends.cpu.rows.bit_counts import padded
 from gpulp.backends.cpu.rows.finishing import Job
-from gpulp.backends.cpu.rows.hub_bits import BITS_PER_ENTRY
+from gpulp.backends.cpu.rows.hub_bits import BITS_PER_ENTRY, HUBS
+from gpulp.backends.cpu.rows.hub_rows import HubRows
 from gpulp.backends.cpu.rows.leaders import Leaders
 from gpulp.backends.cpu.sums import untouched_cells
 from gpulp.backends.normaliser import Similarity
@@ -29,6 +30,8 @@ TASK_PATHS = 1 << 26
 DENSE_PATHS_PER_CELL = 1
 # On a dense graph, an entry of the result costs this many paths for each neighbour of its source.
 PATHS_PER_FINISH = 3
+# Sorting an entry costs this many paths.
+PATHS_PER_SORTED = 16
 
 
 class CpuOverlapScan(OverlapScan):
@@ -39,7 +42,7 @@ class CpuOverlapScan(OverlapScan):
         super().__init__(backend, similarity)
         self._legs = Legs.of(self.route)
         n_nodes, longest = backend.n_nodes, int(backend.degrees[:1].sum())
-        self._spaces = threads.Workspaces(lambda: best.Space.empty(n_nodes, longest))
+        self._spaces = threads.Workspaces(lambda: steps.Space.empty(n_nodes, longest))
         self._short_spaces = threads.Workspaces(lambda: short.Space.empty(n_nodes))
         self._dense_spaces = threads.Workspaces(lambda: dense.Space.empty(n_nodes))
 
@@ -63,7 +66,11 @@ class CpuOverlapScan(OverlapScan):
     def best_of_each(
         self, sources: Array, candidates: Candidates, k: int
     ) -> tuple[Array, Array, Array]:
-        costs, counts, n_nodes = self.costs.take(sources), np.full(len(sources), -1), len(self.costs)
+        costs, counts, n_nodes = (
+            self.costs.take(sources),
+            np.full(len(sources), -1),
+            len(self.costs),
+        )
         k, long = min(k, n_nodes), costs > (short.MOST_PATHS if n_nodes <= short.LAST_ID else -1)
         counts[long], *known = self._select_long(sources[long], candidates, Cut(k), per_source=True)
         if long.all():
@@ -93,11 +100,19 @@ class CpuOverlapScan(OverlapScan):
                 size = dense.select(job, *given, dense_space, *out)
         else:
             with self._spaces.borrow() as space:
-                size = best.select(self._job(candidates, per_source), *given, space, *out)
+                size = best.select(
+                    self._job(candidates, per_source, costs.sum()), *given, space, *out
+                )
         return counts, pairs[:size], scores[:size]
 
-    def _job(self, candidates: Candidates, per_source: bool) -> Job:
-        route, graph = self.route, self.backend
+    def _job(self, candidates: Candidates, per_source: bool, paths: float) -> Job:
+        route, graph, hub_rows = self.route, self.backend, None
+        walkable = not (self._legs.divided and (graph.is_directed or graph.is_weighted))
+        if graph.is_weighted:
+            # Sorting the hubs' rows pays where they would be added up many times.
+            entries = route.second.rows.indptr[min(HUBS, graph.n_nodes)]
+            walkable &= per_source and bool(paths > PATHS_PER_SORTED * entries)
+            hub_rows = self._hub_rows if walkable else HubRows.of(route.second.rows, 0)
         return Job(
             legs=self._legs,
             hub_bits=route.last.hub_bits,
@@ -105,11 +120,16 @@ class CpuOverlapScan(OverlapScan):
             least_size=route.least_target_size,
             counted=route.is_counted,
             marked=route.first is graph,
-            walkable=not (graph.is_weighted or (graph.is_directed and self._legs.divided)),
+            walkable=walkable,
+            hub_rows=hub_rows,
             degree_starts=self._degree_starts,
             candidates=candidates,
             per_source=per_source,
         )
+
+    @cached_property
+    def _hub_rows(self) -> HubRows:
+        return HubRows.of(self.route.second.rows)
 
     @cached_property
     def _is_dense(self) -> bool:
