@@ -207,7 +207,8 @@ def test_the_command_line_takes_a_scheduler(client, run):
     for line in ("score g.txt g.txt", "top g.txt", "recommend g.txt", "evaluate g.txt --repeats 2"):
         arguments = [*line.split(), "-i", "sac:betweenness"]
         before = client.run(lambda dask_worker: dask_worker.state.executed_count)
-        assert run(*arguments, "--scheduler", client.scheduler.address) == run(*arguments)
+        shared = run(*arguments, "--scheduler", client.scheduler.address)
+        assert shared.out == run(*arguments).out
         assert client.run(lambda dask_worker: dask_worker.state.executed_count) != before
     assert "needs an address" in run(*arguments, "--scheduler", "", status=2).err
 

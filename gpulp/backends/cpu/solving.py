@@ -68,12 +68,8 @@ def _factors(backend: "CpuBackend", weight: Array, groups: Groups) -> Solved:
 def _inverse(backend: "CpuBackend", weight: Array) -> Solved:
     root, matrix = np.sqrt(weight), np.zeros((backend.n_nodes,) * 2)
     _fill_system(backend.rows, root, matrix)
-    # A task may be the first to need the inverse, and the other tasks then wait for it.
-    inside = threads._inside_task.set(False)
-    try:
+    with threads.all_threads():  # A task may be the first to need the inverse.
         inversion.invert(matrix)
-    finally:
-        threads._inside_task.reset(inside)
     scale = ratio(np, 1.0, root)
 
     def columns(sources: Array, first: int) -> Array:

@@ -29,6 +29,16 @@ def thread_count() -> int:
     return 1 if _inside_task.get() else min(current_config().threads or _cores(), MAX_THREADS)
 
 
+@contextmanager
+def all_threads() -> Iterator[None]:
+    """Lets a task share out work that all the other tasks are waiting for."""
+    token = _inside_task.set(False)
+    try:
+        yield
+    finally:
+        _inside_task.reset(token)
+
+
 def run(
     task: Callable[[Item], Result],
     items: Sequence[Item],
