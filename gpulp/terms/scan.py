@@ -4,7 +4,6 @@ A source with few nodes within the term's reach has those listed and scored. Any
 row. A term that is one overlap goes to its backend's own scan instead.
 """
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +15,7 @@ from gpulp.backends.scans import SOURCE_COST, Candidates, Scan
 from gpulp.terms import blocks
 from gpulp.terms.base import Arithmetic, ColumnFunction, Term
 from gpulp.terms.future import merged
+from gpulp.terms.near import Near, NearValues
 from gpulp.terms.plan import Plan, checked_finite
 
 # In steps, each the cost of one entry of a dense row: a pass over this many edges is one step, and
@@ -30,10 +30,6 @@ NEAR_REACH = 6
 # Rounding moves a score by less than this share.
 ROUNDING = 1e-9
 
-# Maps (sources, candidates, floor) to the places and targets of the candidates within reach, and
-# each leaf's values there. It may leave out values up to `floor`, which must be NaN for two leaves.
-NearValues = Callable[[Array, Candidates, float], tuple[Array, Array, dict[Term, Array]]]
-
 
 def ceilings_of(backend: Backend, term: Term) -> Array:
     """Rounded scores that none exceeds: in each source's row, and last at its later targets."""
@@ -45,15 +41,11 @@ def ceilings_of(backend: Backend, term: Term) -> Array:
     return high if high.ndim == 2 else high[None]
 
 
-def row_steps(backend: Backend, term: Term) -> int:
-    passes = sum(leaf.passes for leaf in term.leaves())
-    return 1 + backend.n_nodes + passes * len(backend.adjacency.indices) // (2 * EDGES_PER_STEP)
-
-
 class TermScan(Scan):
     def __init__(self, backend: Backend, term: Term) -> None:
         super().__init__(backend)
         self._term, self._merged = term, merged(backend, term)
+        self.near = Near(backend, term)
 
     @property
     def costs(self) -> Array:
@@ -79,7 +71,7 @@ class TermScan(Scan):
         return max(super().part_cost(), block)
 
     def parts(self, sources: Array) -> list[slice]:
-        if self._few_cost(sources) is not None:
+        if self._are_few_and_near(sources):
             return self.device.blocks(len(sources), len(sources))
         parts = super().parts(sources)
         if len(sources) <= 1 or not bool(self._costs_and_density[1][sources].all()):
@@ -96,60 +88,38 @@ class TermScan(Scan):
     @property
     def limited_steps(self) -> int:
         is_near = self._term.reach is not None and self._term.reach <= NEAR_REACH
-        return 0 if is_near or not self.is_dense else row_steps(self.backend, self._term)
+        return 0 if is_near or not self.is_dense else self._row_steps
 
     @cached_property
     def is_dense(self) -> bool:
         """Whether dense rows for all sources, which terms can share, cost little more."""
-        costs, dense = self._costs_and_density
-        steps = row_steps(self.backend, self._term)
+        (costs, dense), steps = self._costs_and_density, self._row_steps
         chosen = self.xp.where(dense, float(steps), costs * STEPS_PER_PATH)
         return float(chosen.sum()) > len(chosen) * steps / 4
 
     @cached_property
-    def listing_costs(self) -> Array:
-        """For each source, about the cost of listing the nodes within reach."""
-        backend, reach = self.backend, self._term.reach
-        paths = self.xp.full(backend.n_nodes, np.inf if reach is None else 0.0)
-        for _ in range(reach or 0):
-            onward = sum(way.unweighted.times(paths + 1) for way in self._ways)
-            paths = self.xp.minimum(onward, 2 * backend.n_edges)
-        return 2 * paths
-
-    @property
-    def _ways(self) -> list[Backend]:
-        """The graphs whose edges the term's paths may take."""
-        is_forward = self._term.vias <= {"paths"}
-        return [self.backend] if is_forward else [self.backend, self.backend.reversed]
+    def _costs_and_density(self) -> tuple[Array, Array]:
+        dense = self.near.costs * STEPS_PER_PATH >= 2 * self._row_steps
+        return self.xp.where(dense, float(self.backend.n_nodes), self.near.costs), dense
 
     @cached_property
-    def _costs_and_density(self) -> tuple[Array, Array]:
-        dense = self.listing_costs * STEPS_PER_PATH >= 2 * row_steps(self.backend, self._term)
-        return self.xp.where(dense, float(self.backend.n_nodes), self.listing_costs), dense
+    def _row_steps(self) -> int:
+        passes = sum(leaf.passes for leaf in self._term.leaves())
+        n_entries = len(self.backend.adjacency.indices)
+        return 1 + self.backend.n_nodes + passes * n_entries // (2 * EDGES_PER_STEP)
+
+    def _are_few_and_near(self, sources: Array) -> bool:
+        """Then nothing need be found out about the other nodes."""
+        is_near = self.near.top_cost * STEPS_PER_PATH < 2 * self._row_steps
+        return is_near and self.near.are_few(sources)
 
     @cached_property
     def _plan(self) -> Plan:
         return Plan(self.backend, [self._term])
 
-    def _few_cost(self, sources: Array) -> float | None:
-        """A bound on any listing cost, if by it these rows cost less than finding out more."""
-        is_few = len(sources) * self._most_cost <= min(
-            2 * self.backend.n_edges, self.backend.product_limit()
-        )
-        return self._most_cost if is_few else None
-
-    @cached_property
-    def _most_cost(self) -> float:
-        """What `listing_costs` would be if all nodes had the top degree, unless that is dense."""
-        paths, degree = 0.0, float(self.backend.degrees[:1].sum())
-        for _ in range(self._term.reach or 0):
-            paths = min(degree * (paths + 1), 2 * self.backend.n_edges)
-        is_dense = paths * STEPS_PER_PATH >= row_steps(self.backend, self._term)
-        return np.inf if is_dense or self._term.reach is None else 2 * paths
-
     @cached_property
     def _near_values(self) -> NearValues:
-        return self.near_values(list(dict.fromkeys(self._merged.leaves())))
+        return self.near.values(list(dict.fromkeys(self._merged.leaves())))
 
     @cached_property
     def _leaf_columns(self) -> dict[Term, ColumnFunction]:
@@ -160,7 +130,7 @@ class TermScan(Scan):
     ) -> Entries:
         """All non-zero entries, or contenders for the best of each row or the best `overall`."""
         xp, parts = self.xp, []
-        if self._few_cost(sources) is not None:
+        if self._are_few_and_near(sources):
             return self._near_entries(sources, candidates, cut, overall)
         is_far = self._costs_and_density[1][sources]
         near, far = (xp.flatnonzero(mask).astype(np.int32) for mask in (~is_far, is_far))
@@ -173,9 +143,8 @@ class TermScan(Scan):
             places, targets, _ = self.allowed(sources, candidates, listed)
             found = Entries(places, targets, self._plan(sources[places], targets)[:, 0])
             return Entries.join(xp, [*parts, found.take(found.scores > 0)])
-        for part in self.device.blocks(
-            len(far), blocks.block_width(self.backend) if len(far) else 1
-        ):
+        width = blocks.block_width(self.backend) if len(far) else 1
+        for part in self.device.blocks(len(far), width):
             block = self.dense_columns(sources[far[part]], candidates)
             if cut and overall and not cut.floor:
                 cut = cut._replace(floor=_floor_in(xp, block, cut.k))
@@ -200,38 +169,11 @@ class TermScan(Scan):
 
     def near_scores(self, sources: Array, candidates: Candidates, floor: float) -> Entries:
         """The candidates within reach. Scores up to `floor` may be left out."""
-        is_leaf = not isinstance(self._merged, Arithmetic)
-        *pairs, values = self._near_values(sources, candidates, floor if is_leaf else np.nan)
+        floor = np.nan if isinstance(self._merged, Arithmetic) else floor
+        places, targets, values = self._near_values(sources, candidates, floor)
         with np.errstate(all="ignore"):
             scores = self._merged.combine(self.xp, values.__getitem__)
-        return Entries(pairs[0], pairs[1], checked_finite(self.xp, scores))
-
-    def near_values(self, leaves: list[Term]) -> NearValues:
-        """A leaf that can list its own rows does so, and the others are scored at those pairs."""
-        backend, reach, both_ways = self.backend, self._term.reach or 0, len(self._ways) > 1
-        ways = ((leaf, leaf.near_rows(backend)) for leaf in leaves if leaf.reach == reach)
-        lister, rows = next((way for way in ways if way[1] and not both_ways), (None, None))
-        others = [leaf for leaf in leaves if leaf is not lister]
-        plan = Plan(backend, others) if others else None
-
-        def find(
-            sources: Array, candidates: Candidates, floor: float
-        ) -> tuple[Array, Array, dict[Term, Array]]:
-            if (most := self._few_cost(sources)) is not None:
-                room = int(most) * len(sources)
-            else:
-                room = int(self.xp.minimum(self.listing_costs[sources], backend.n_nodes).sum())
-            values: dict[Term, Array] = {}
-            if lister and rows:
-                places, targets, values[lister] = rows(sources, candidates, room, floor)
-            else:
-                places, targets = backend.within(sources, candidates, reach, both_ways, room)
-            if plan:
-                columns = self.xp.ascontiguousarray(plan(sources[places], targets).T)
-                values.update(zip(others, columns, strict=True))
-            return places, targets, values
-
-        return find
+        return Entries(places, targets, checked_finite(self.xp, scores))
 
     def dense_columns(self, sources: Array, candidates: Candidates) -> Array:
         """A column for each source, which ends at the last node. Non-candidates hold 0."""
@@ -256,7 +198,7 @@ class TermScan(Scan):
         if (self._term.reach or 0) > 3:
             visits += min(n_entries, float(backend.path_counts[nodes].sum()))
         steps = len(nodes) * STEPS_PER_PAIR + visits / VISITS_PER_STEP
-        return nodes if steps < row_steps(backend, self._term) else None
+        return nodes if steps < self._row_steps else None
 
 
 def _floor_in(xp: Any, scores: Array, k: int) -> float:

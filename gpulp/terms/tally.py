@@ -78,7 +78,7 @@ def _dense_layout(scan: TermScan, leaves: list[Term] | None) -> Layout:
 
 def _near_layout(scan: TermScan, leaves: list[Term] | None) -> Layout:
     """The non-edges within reach."""
-    backend, of_leaves = scan.backend, scan.near_values(leaves) if leaves else None
+    backend, of_leaves = scan.backend, scan.near.values(leaves) if leaves else None
     candidates, all_sources = backend.candidates, backend.sources
 
     def make(part: slice) -> Block:
@@ -92,5 +92,5 @@ def _near_layout(scan: TermScan, leaves: list[Term] | None) -> Layout:
         values = {name: each.copy() for name, each in values.items()}
         return Block.listing(scan.device, sources[places], targets.copy(), values)
 
-    parts = scan.device.batches(scan.listing_costs[all_sources] + 1, backend.product_limit())
+    parts = scan.device.batches(scan.near.costs[all_sources] + 1, backend.product_limit())
     return Layout(parts, make)
