@@ -178,3 +178,12 @@ def test_walking_with_minima_and_negative_weights(monkeypatch):
     walked = gpulp.recommend(graph, Minima(), 4)
     monkeypatch.setattr(scans, "PATHS_PER_SORTED", np.inf)
     pd.testing.assert_frame_equal(walked, gpulp.recommend(graph, Minima(), 4), check_exact=True)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_plain_sum_at_pairs_has_the_same_bits_in_any_company(directed):
+    case = Case.drawn("directed" * directed, 120, density=0.2)
+    graph, pairs = case.build(), np.argwhere(case.possible)
+    alone = gpulp.score(graph, pairs, "aa")
+    np.testing.assert_array_equal(alone, gpulp.score(graph, pairs, ["aa", "cn"])[:, 0])
+    dense.assert_close(alone, case.scores("aa").ravel())

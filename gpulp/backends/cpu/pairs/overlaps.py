@@ -31,7 +31,7 @@ from gpulp.backends.cpu.jit import (
     size_of,
     value_at,
 )
-from gpulp.backends.cpu.pairs import bit_rows
+from gpulp.backends.cpu.pairs import bit_rows, plain_sums
 from gpulp.backends.cpu.pairs.grouping import (
     PLACE,
     SOURCE,
@@ -91,6 +91,11 @@ def prepare(
         )
     )
 
+    weight, normaliser = similarities[0][:2]
+    is_plain = len(similarities) == 1 and weight is not None and normaliser == PLAIN
+    is_plain &= not backend.is_weighted and n_nodes <= plain_sums.MOST_NODES
+    plain_spaces = threads.Workspaces(lambda: np.zeros((1 + n_nodes) * is_plain))
+
     @functools.cache
     def counted() -> Array | None:
         distinct = {id(each.weight): each.weight for each in similarities}
@@ -121,8 +126,9 @@ def prepare(
             return heavy
 
         def score_heavy(part: slice) -> None:
-            with spaces.borrow() as (sums, *marks):
-                _score_heavy(rows, columns, grouped[part], sums, Marks(*marks), out)
+            with spaces.borrow() as (sums, *marks), plain_spaces.borrow() as plain:
+                given = rows, columns, grouped[part], sums, Marks(*marks)
+                _score_heavy(*given, columns.weights.ravel()[1:], plain, out)
 
         heavy = device.map(score_light, device.blocks(len(u), PAIRS_PER_TASK))
         grouped = group_by_source(device, heavy, n_hubs)
@@ -221,8 +227,16 @@ def _score_light(rows: Rows, columns: Columns, pairs: Array, sums: Array, out: A
 
 @kernel
 def _score_heavy(
-    rows: Rows, columns: Columns, grouped: Array, sums: Array, marks: Marks, out: Array
+    rows: Rows,
+    columns: Columns,
+    grouped: Array,
+    sums: Array,
+    marks: Marks,
+    weight: Array,
+    plain: Array,
+    out: Array,
 ) -> None:
+    """If `plain` is not empty, it takes the marks for the one sum of `weight`."""
     start, last = 0, len(grouped) - 1
     while start < len(grouped):
         hub, stop = grouped[start, SOURCE], group_end(grouped, start)
@@ -230,7 +244,9 @@ def _score_heavy(
         marked = (stop - start) * (degree(rows, grouped[start, TARGET]) + 4) * 16 > degree(
             rows, hub
         )
-        if marked:
+        if marked and len(plain):
+            plain_sums.mark(rows, hub, weight, plain)
+        elif marked:
             _mark(rows, hub, marks)
         for i in range(start, stop):
             far, near = np.uint64(min(i + 2 * AHEAD, last)), np.uint64(min(i + AHEAD, last))
@@ -239,12 +255,17 @@ def _score_heavy(
             _prefetch_values(rows.values, rows.indptr[grouped[near, TARGET]])
             prefetch(out, grouped[near, PLACE] * out.shape[1])
             other = grouped[np.uint64(i), TARGET]
+            if marked and len(plain):
+                out[grouped[np.uint64(i), PLACE], 0] = plain_sums.sum_marked(rows, other, plain)
+                continue
             if marked:
                 count = _sum_marked(rows, columns, other, marks, sums)
             else:
                 count = _sum_searched(rows, columns, hub, other, marks, sums)
             _emit(rows, columns, hub, other, count, sums, out, grouped[np.uint64(i), PLACE])
-        if marked:
+        if marked and len(plain):
+            plain_sums.unmark(rows, hub, plain)
+        elif marked:
             _unmark(rows, hub, marks)
         start = stop
 
