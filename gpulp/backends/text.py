@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ FEW_CELLS = 2000
 CELLS_WHILE_LOADING = 1 << 22
 # The cells of one call of a kernel.
 STEP_CELLS = 1 << 15
+# The bytes that are cut into cells at once.
+PIECE_BYTES = 1 << 19
 
 # The offsets of some cells, the bytes that those point into, and a result for each cell.
 Step = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -25,22 +28,46 @@ def has_kernels(n_cells: int) -> bool:
 
 
 def beats_arrow(n_cells: int) -> bool:
-    """Whether to use `distinct`. Arrow need not wait for Numba, which another thread may load."""
+    """Arrow is slower, but need not wait for Numba, which another thread may be loading."""
     is_loaded = "gpulp.backends.cpu.jit" in sys.modules
     return has_kernels(n_cells) and (is_loaded or n_cells > CELLS_WHILE_LOADING)
 
 
-def distinct(columns: Sequence[Any]) -> tuple[Any, list[np.ndarray]]:
-    """The sorted labels of some columns, and the position of each cell among them."""
+def split_lines(data: bytes, start: int, separator: str, width: int) -> list[Any] | None:
+    """Lines without quotation marks or carriage returns, if each is short and has `width` cells."""
     import pyarrow as pa
 
+    from gpulp.backends.cpu.text import by_column
+
+    cuts = [start]
+    while cuts[-1] < len(data):
+        cuts.append(data.find(b"\n", cuts[-1] + PIECE_BYTES) + 1 or len(data))
+
+    def cut(bounds: tuple[int, int]) -> list[Any] | None:
+        if len(lines := memoryview(data)[slice(*bounds)]) > 2 * PIECE_BYTES:
+            return None
+        piece = np.frombuffer(lines if lines[-1] == ord("\n") else bytes(lines) + b"\n", np.uint8)
+        ends = np.flatnonzero((piece == ord(separator)) | (piece == ord("\n")))
+        n_rows, left_over = divmod(len(ends), width)
+        offsets = np.empty((width, n_rows + 1), np.int64)
+        cells = np.empty(len(piece) - len(ends) + 8, np.uint8)
+        if left_over or not by_column(piece, ends, offsets, cells):
+            return None
+        return [_array(own, cells) for own in offsets]
+
+    pieces = list(filter(None, CPU.map(cut, list(pairwise(cuts)))))
+    is_whole = len(pieces) == len(cuts) - 1
+    return list(map(pa.chunked_array, zip(*pieces, strict=True))) if is_whole else None
+
+
+def distinct(columns: Sequence[Any]) -> tuple[Any, list[np.ndarray]]:
+    """The sorted labels of some columns, and the position of each cell among them."""
     found = [np.empty(len(column), np.int32) for column in columns]
     numbering = _numbering(columns, found)
     offsets, data, positions = numbering.in_order()
     parts = [numbers[block] for numbers in found for block in CPU.blocks(len(numbers))]
     CPU.map(lambda part: positions.take(part, out=part, mode="wrap"), parts)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
-    return pa.Array.from_buffers(pa.large_string(), len(positions), buffers), found
+    return _array(offsets, data), found
 
 
 def finder(labels: Any) -> Callable[[Any], np.ndarray]:
@@ -95,6 +122,13 @@ def _steps(column: Any, results: np.ndarray) -> Iterator[Step]:
             checkpoint()
             yield offsets[block.start : block.stop + 1], data, results[block]
         results = results[len(offsets) - 1 :]
+
+
+def _array(offsets: np.ndarray, data: np.ndarray) -> Any:
+    import pyarrow as pa
+
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
 
 
 def _buffers(column: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:

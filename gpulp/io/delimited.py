@@ -1,7 +1,8 @@
 """Text as rows of cells.
 
 The `csv` module defines what the rows are, and knows their lines. Arrow parses the same rows many
-times faster where they are regular, as in nearly every large file.
+times faster where they are regular, as in nearly every large file, and a kernel cuts the plainest
+faster still.
 """
 
 import copy
@@ -17,7 +18,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from gpulp.backends import CPU
-from gpulp.backends.text import first_empty
+from gpulp.backends.text import beats_arrow, first_empty, split_lines
 from gpulp.errors import InputError
 from gpulp.graph import arrow
 from gpulp.io.lines import count_lines
@@ -31,6 +32,8 @@ SAMPLE_LINES = 1000
 MARKS = ("#", "%")
 # What reading takes for each cell beyond its characters: offsets, a number and an id.
 BYTES_PER_CELL = 32
+# A guess, to tell the number of cells from the size of a text.
+BYTES_PER_LABEL = 8
 # How far from the end of a piece a row that goes on in the next one is looked for.
 TAIL_LINES, TAIL_BYTES = 100, 1 << 16
 
@@ -128,19 +131,28 @@ class Text:
         return found[:width] if is_regular else self._any_columns(first, width, needed)
 
     def _regular_columns(self, first: Row) -> list[Any]:
-        """Arrow's reading, or no columns if it fails or cannot be trusted."""
+        """A fast reading, or no columns if it fails or cannot be trusted."""
         above = islice(self._lines(), first.line - 1 - self.lines_before)
         start = sum(len(line.encode()) for line in above)
         quotes = self.data.count(b'"', start) if b'"' in self.data else 0
         is_mixed = self.separator == " " and any(self.data.find(x, start) >= 0 for x in b"\t{")
         if quotes % 2 or is_mixed:
             return []
-        names = [f"f{place}" for place in range(len(first.cells) + 1)]
+        width, found = len(first.cells), None
+        is_plain = width > 1 and self.is_ascii and not quotes and not self._present("\r")
+        if is_plain and beats_arrow(len(self.data) // BYTES_PER_LABEL):
+            found = split_lines(self.data, start, self.separator, width)
+        found = found or self._arrow_columns(start, width, bool(quotes))
+        blanks = self._present(" \t\v\f".replace(self.separator, ""))
+        return list(map(_trimmed, found)) if quotes or blanks or not self.is_ascii else found
+
+    def _arrow_columns(self, start: int, width: int, has_quotes: bool) -> list[Any]:
+        names = [f"f{place}" for place in range(width + 1)]
         try:
             found = pyarrow.csv.read_csv(
                 pa.py_buffer(self.data)[start:],
                 pyarrow.csv.ReadOptions(autogenerate_column_names=True),
-                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=bool(quotes)),
+                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=has_quotes),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
                 ),
@@ -148,11 +160,8 @@ class Text:
         except pa.ArrowInvalid:
             return []
         # Arrow lets the end of the text close a quotation.
-        is_open = quotes and found[-1][-1].as_py().endswith(("\n", "\r"))
-        if is_open or len(found) > len(names):
-            return []
-        blanks = self._present(" \t\v\f".replace(self.separator, ""))
-        return list(map(_trimmed, found)) if quotes or blanks or not self.is_ascii else found
+        is_open = has_quotes and found[-1][-1].as_py().endswith(("\n", "\r"))
+        return [] if is_open or len(found) > len(names) else found
 
     def _present(self, signs: str) -> str:
         """Those of some ASCII characters that the text has."""
