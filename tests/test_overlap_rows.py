@@ -19,7 +19,8 @@ SPECS = ["ra", "jaccard", "salton", "sac:degree"]
 
 
 def use(route, monkeypatch):
-    monkeypatch.setattr(short, "MOST_PATHS", {"short": 10**5, "mixed": 60}.get(route, -1))
+    for name in ("FEW_PATHS", "MOST_PATHS"):
+        monkeypatch.setattr(short, name, {"short": 10**6, "mixed": 60}.get(route, -1))
     monkeypatch.setattr(scans, "DENSE_PATHS_PER_CELL", 0 if route == "dense" else np.inf)
     monkeypatch.setattr(scans, "PATHS_PER_FINISH", 0)
 
@@ -106,7 +107,6 @@ def test_dense_and_long_rows_give_the_same_bits(monkeypatch):
     found = []
     for route in ("dense", "long", "short"):
         use(route, monkeypatch)
-        monkeypatch.setattr(short, "MOST_PATHS", 10**6 if route == "short" else -1)
         found.append(gpulp.recommend(blocks(False).build(), "aa", 3).to_numpy())
     np.testing.assert_array_equal(found[0], found[1])
     np.testing.assert_array_equal(found[0], found[2])

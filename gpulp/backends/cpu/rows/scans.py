@@ -52,7 +52,7 @@ class CpuOverlapScan(OverlapScan):
     def best(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
         costs = self.costs.take(sources)
         k = int(max(1, min(cut.k, costs.sum(), len(sources) * self.backend.n_nodes)))
-        cut, is_short = cut._replace(k=k), costs <= short.MOST_PATHS
+        cut, is_short = cut._replace(k=k), costs <= short.FEW_PATHS
         found = [self._select_long(sources[~is_short], candidates, cut, per_source=False)[1:]]
         if is_short.any():
             pairs, scores = np.empty(k + 1, np.int64), np.empty(k + 1)
@@ -66,12 +66,9 @@ class CpuOverlapScan(OverlapScan):
     def best_of_each(
         self, sources: Array, candidates: Candidates, k: int
     ) -> tuple[Array, Array, Array]:
-        costs, counts, n_nodes = (
-            self.costs.take(sources),
-            np.full(len(sources), -1),
-            len(self.costs),
-        )
-        k, long = min(k, n_nodes), costs > (short.MOST_PATHS if n_nodes <= short.LAST_ID else -1)
+        costs, counts = self.costs.take(sources), np.full(len(sources), -1)
+        k = min(k, self.backend.n_nodes)
+        long = ~short.suit_each(costs, sources, self.route.first.row_lengths, k)
         counts[long], *known = self._select_long(sources[long], candidates, Cut(k), per_source=True)
         if long.all():
             return counts, known[0].astype(np.int32), known[1]
@@ -168,7 +165,8 @@ class CpuOverlapScan(OverlapScan):
             return Block({"score": rows.ravel()}, np.zeros(0, np.int64), find)
 
         cells = min(self.device.task_budget() // 8, 4 * self.device.block_elements)
-        layout = Layout(self.device.blocks(len(all_sources), cells // n_nodes), make)
+        size = min(cells // n_nodes, n_nodes // (4 * self.device.workers()))
+        layout = Layout(self.device.blocks(len(all_sources), size), make)
         return tally_blocks(backend, layout, [lambda values, _: values["score"]], u, v)[0]
 
     def _sparse_tally(self, u: Array, v: Array) -> Tally:

@@ -35,8 +35,8 @@ from gpulp.backends.cpu.vectors import (
 from gpulp.backends.ranking import DROPPED_BITS, round_bits
 from gpulp.backends.scans import Candidates
 
-# A row with more paths is not short.
-MOST_PATHS = 384
+# A row is short if it has few paths, or up to the most if its neighbours are not hubs.
+FEW_PATHS, MOST_PATHS, PATHS_PER_NEIGHBOUR = 128, 2048, 96
 # Ids up to this fit into the bits that rounding drops, so that one integer orders an entry.
 LAST_ID = (1 << DROPPED_BITS) - 1
 # Keys that are compared at once. Each source's list is followed by as many spare cells.
@@ -69,6 +69,16 @@ class Space(NamedTuple):
         starts, stops, keys, scratch = np.zeros((4, len(ends)), np.int64)
         bits = values.view(np.int64)
         return Space(np.zeros(n_nodes), starts, stops, ends, values, bits, sizes, keys, scratch)
+
+
+def suit_each(paths: Array, sources: Array, row_lengths: Array, k: int) -> Array:
+    """Which sources `select_each` should take, given their paths."""
+    is_short = paths <= (FEW_PATHS if len(row_lengths) <= LAST_ID else -1)
+    # Past KEYS there is no bar, and every entry of a row is compared with every other.
+    if k >= KEYS or len(row_lengths) > LAST_ID or is_short.all():
+        return is_short
+    most = FEW_PATHS + PATHS_PER_NEIGHBOUR * row_lengths.take(sources)
+    return paths <= np.minimum(most, MOST_PATHS)
 
 
 @kernel
