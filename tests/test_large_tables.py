@@ -99,26 +99,3 @@ def test_the_networkx_graph_is_as_networkx_would_build_it(kind):
     assert all(incoming[v][u] is data for u, v, data in found.edges(data=True))
     assert sum(map(len, incoming.values())) == sum(map(len, found.adj.values()))
     assert gc.isenabled()
-
-
-@pytest.mark.parametrize("end", ["", "\n"])
-def test_plain_lines_are_cut_as_python_cuts_them(end, monkeypatch):
-    monkeypatch.setattr(text, "PIECE_BYTES", 200)
-    rows = np.array(words(np.random.default_rng(0), 900), object).reshape(-1, 3).tolist()
-    lines = [";".join(row) for row in rows]
-
-    def cut(*more):
-        return text.split_lines(
-            "\n".join(["title", *more, *lines]).encode() + end.encode(), 6, ";", 3
-        )
-
-    assert [column.to_pylist() for column in cut()] == list(map(list, zip(*rows, strict=True)))
-    for wrong in (
-        [""],
-        ["a;b"],
-        ["a;b", "c;d;e;f"],
-        ["", "", ""],
-        ["a;b;c;d;e;f"],
-        ["a;b;" + "c" * 500],
-    ):
-        assert cut(*wrong) is None

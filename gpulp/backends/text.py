@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,6 @@ FEW_CELLS = 2000
 CELLS_WHILE_LOADING = 1 << 22
 # The cells of one call of a kernel.
 STEP_CELLS = 1 << 15
-# The bytes that are cut into cells at once.
-PIECE_BYTES = 1 << 19
 
 # The offsets of some cells, the bytes that those point into, and a result for each cell.
 Step = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -31,33 +28,6 @@ def beats_arrow(n_cells: int) -> bool:
     """Arrow is slower, but need not wait for Numba, which another thread may be loading."""
     is_loaded = "gpulp.backends.cpu.jit" in sys.modules
     return has_kernels(n_cells) and (is_loaded or n_cells > CELLS_WHILE_LOADING)
-
-
-def split_lines(data: bytes, start: int, separator: str, width: int) -> list[Any] | None:
-    """Lines without quotation marks or carriage returns, if each is short and has `width` cells."""
-    import pyarrow as pa
-
-    from gpulp.backends.cpu.text import by_column
-
-    cuts = [start]
-    while cuts[-1] < len(data):
-        cuts.append(data.find(b"\n", cuts[-1] + PIECE_BYTES) + 1 or len(data))
-
-    def cut(bounds: tuple[int, int]) -> list[Any] | None:
-        if len(lines := memoryview(data)[slice(*bounds)]) > 2 * PIECE_BYTES:
-            return None
-        piece = np.frombuffer(lines if lines[-1] == ord("\n") else bytes(lines) + b"\n", np.uint8)
-        ends = np.flatnonzero((piece == ord(separator)) | (piece == ord("\n")))
-        n_rows, left_over = divmod(len(ends), width)
-        offsets = np.empty((width, n_rows + 1), np.int64)
-        cells = np.empty(len(piece) - len(ends) + 8, np.uint8)
-        if left_over or not by_column(piece, ends, offsets, cells):
-            return None
-        return [_array(own, cells) for own in offsets]
-
-    pieces = list(filter(None, CPU.map(cut, list(pairwise(cuts)))))
-    is_whole = len(pieces) == len(cuts) - 1
-    return list(map(pa.chunked_array, zip(*pieces, strict=True))) if is_whole else None
 
 
 def distinct(columns: Sequence[Any]) -> tuple[Any, list[np.ndarray]]:

@@ -1,8 +1,7 @@
 """Text as rows of cells.
 
 The `csv` module defines what the rows are, and knows their lines. Arrow parses the same rows many
-times faster where they are regular, as in nearly every large file, and a kernel cuts the plainest
-faster still.
+times faster where they are regular, as in nearly every large file.
 """
 
 import copy
@@ -18,7 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from gpulp.backends import CPU
-from gpulp.backends.text import beats_arrow, first_empty, split_lines
+from gpulp.backends.text import first_empty
 from gpulp.errors import InputError
 from gpulp.graph import arrow
 from gpulp.io.lines import count_lines
@@ -32,8 +31,6 @@ SAMPLE_LINES = 1000
 MARKS = ("#", "%")
 # What reading takes for each cell beyond its characters: offsets, a number and an id.
 BYTES_PER_CELL = 32
-# A guess, to tell the number of cells from the size of a text.
-BYTES_PER_LABEL = 8
 # How far from the end of a piece a row that goes on in the next one is looked for.
 TAIL_LINES, TAIL_BYTES = 100, 1 << 16
 
@@ -131,18 +128,14 @@ class Text:
         return found[:width] if is_regular else self._any_columns(first, width, needed)
 
     def _regular_columns(self, first: Row) -> list[Any]:
-        """A fast reading, or no columns if it fails or cannot be trusted."""
+        """Arrow's reading, or no columns if it fails or cannot be trusted."""
         above = islice(self._lines(), first.line - 1 - self.lines_before)
         start = sum(len(line.encode()) for line in above)
         quotes = self.data.count(b'"', start) if b'"' in self.data else 0
         is_mixed = self.separator == " " and any(self.data.find(x, start) >= 0 for x in b"\t{")
         if quotes % 2 or is_mixed:
             return []
-        width, found = len(first.cells), None
-        is_plain = width > 1 and self.is_ascii and not quotes and not self._present("\r")
-        if is_plain and beats_arrow(len(self.data) // BYTES_PER_LABEL):
-            found = split_lines(self.data, start, self.separator, width)
-        found = found or self._arrow_columns(start, width, bool(quotes))
+        found = self._arrow_columns(start, len(first.cells), bool(quotes))
         blanks = self._present(" \t\v\f".replace(self.separator, ""))
         return list(map(_trimmed, found)) if quotes or blanks or not self.is_ascii else found
 

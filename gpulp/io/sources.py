@@ -52,8 +52,6 @@ class Source:
 
     def utf8(self, encoding: str | None) -> bytes:
         """`data` in UTF-8."""
-        if not encoding and self.data.isascii():
-            return self.data
         return str(self._reading([self.data], encoding)).encode()
 
     def utf8_blocks(self, encoding: str | None) -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-"""Kernels on text: cutting it into cells, reading integers, and numbering labels.
+"""Kernels on text: reading integers, and numbering labels.
 
 Numbering goes through a hash table whose places are fetched ahead.
 Each distinct label has a record in a pool of words: its number and length, and then its bytes,
@@ -233,24 +233,6 @@ def _unpack(pool: Array, records: Array, offsets: Array, data: Array, positions:
             _store(data, start, pool[record])
             start = opaque(start + 8)
         positions[header >> np.uint64(32)], offsets[np.uint64(i + 1)], start = i, stop, stop
-
-
-@kernel
-def by_column(data: Array, ends: Array, offsets: Array, cells: Array) -> bool:
-    """Copy out the cells that end at `ends`. Returns whether just the last column's end lines."""
-    width, place, faults = len(offsets), 0, False
-    for column in range(width):
-        own = offsets[column]
-        own[0] = place
-        for row in range(1, len(own)):
-            at = (row - 1) * width + column
-            start, stop = ends[np.uint64(at - 1)] + 1 if at else 0, ends[np.uint64(at)]
-            faults |= (data[np.uint64(stop)] == ord("\n")) != (column == width - 1)
-            while start < stop:
-                _store(cells, place, _word(data, start, stop))
-                place, start = place + min(stop - start, 8), opaque(start + 8)
-            own[np.uint64(row)] = place
-    return not faults
 
 
 @kernel
