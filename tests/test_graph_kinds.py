@@ -14,6 +14,7 @@ import scipy.sparse as sp
 import gpulp
 from gpulp import Graph, InputError
 from gpulp.backends import CPU
+from gpulp.graph.columns import as_list
 
 P3 = [(0, 1), (1, 2)]
 KINDS = [{}, {"directed": True}, {"bipartite": True}]
@@ -127,9 +128,9 @@ def test_the_sides_are_separate_sets_of_labels(builder, items):
     assert graph.edges.tolist() == frame.to_numpy().tolist()
     with graph.labels.device.activate():
         u, v = graph.node_ids([3, ("left", 1)], "nodes"), graph.node_ids(items[:2], "among", 1)
-        assert [graph.labels.bare(end).tolist() for end in (u, v)] == [[3, 1], items[:2]]
+        assert [as_list(graph.labels.column(end)) for end in (u, v)] == [[3, 1], items[:2]]
         assert graph.labels.of(v).tolist() == right
-        assert graph.labels.bare(graph.labels.ids).tolist() == [1, 3, 4, *items[:2]]
+        assert as_list(graph.labels.column(graph.labels.ids)) == [1, 3, 4, *items[:2]]
         with pytest.raises(InputError, match=r"among row 0: node 3 is not on .* right .* the left"):
             graph.node_ids([3], "among", 1)
 

@@ -67,6 +67,10 @@ class Device(ABC):
         """How many tasks `map` runs at once."""
         return 1
 
+    def repays_numba(self, size: int) -> bool:
+        """Whether a step over that many rows of a table goes to a CPU kernel."""
+        return False
+
     def budget(self) -> int:
         """Bytes for scratch space and caches together. Each may take half."""
         return current_config().memory or self.free_bytes() // 4

@@ -6,10 +6,8 @@ from operator import or_
 import numpy as np
 
 from gpulp.backends.adjacency import Array, Links, arc_keys, key_ends, pair_keys
-from gpulp.backends.cpu.device import CPU
 from gpulp.backends.device import Device
 from gpulp.backends.structure import Structure
-from gpulp.config import current_config
 from gpulp.stopping import checkpoint
 
 # Integers are counted off in a table if it has at most this many slots for each one given.
@@ -21,7 +19,7 @@ def distinct_integers(device: Device, columns: list[Array]) -> np.ndarray:
     if not columns:
         return np.zeros(0, np.int64)
     xp, count, bounds, mark = device.xp, sum(map(len, columns)), _bounds, _mark
-    if _has_kernels(device, count):
+    if device.repays_numba(count):
         from gpulp.backends.cpu import lookup
 
         bounds, mark = lookup.bounds, lookup.mark
@@ -60,7 +58,7 @@ def listed_edges(
 
     `ids` and `positions` give each other. The results are on the host.
     """
-    if _has_kernels(device, links.n_edges):
+    if device.repays_numba(links.n_edges):
         from gpulp.backends.cpu import listing
 
         return listing.listed_edges(device, links, ids, positions, names)
@@ -70,7 +68,3 @@ def listed_edges(
     if (weights := graph.edge_weights()) is not None:
         weights = device.download(weights[xp.argsort(keys)])
     return names.take(np.stack(key_ends(device.download(xp.sort(keys))), axis=1)), weights
-
-
-def _has_kernels(device: Device, size: int) -> bool:
-    return device is CPU and current_config().kernels and size >= device.block_elements

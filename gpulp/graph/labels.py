@@ -47,9 +47,12 @@ class Labels(ABC):
         """Some node ids as they stand in `Graph.nodes`, as a pandas Index."""
         return self.at(self._host_positions(ids))
 
-    def bare(self, ids: Array) -> Any:
-        """The labels of some node ids without their sides, as a pandas Index."""
-        return self.of(ids)
+    def column(self, ids: Array) -> Any:
+        """The labels of some node ids without their sides, as a column of a result."""
+        return self.column_at(self._host_positions(ids))
+
+    def column_at(self, positions: np.ndarray) -> Any:
+        return self.at(positions)
 
     def edges(self, links: Links) -> np.ndarray:
         """Each edge once as a row of two bare labels, in their order."""
@@ -144,6 +147,9 @@ class IntegerLabels(Labels):
             return pd.Index(self.values[positions], copy=True)
         return pd.Index(self.values.take(positions), copy=False)
 
+    def column_at(self, positions: np.ndarray) -> Any:
+        return self.values.take(positions)
+
     def edges(self, links: Links) -> np.ndarray:
         return self._listed(links.unweighted, self.values)[0]
 
@@ -183,6 +189,11 @@ class TextLabels(Labels):
             self.values[positions] if isinstance(positions, slice) else self.values.take(positions)
         )
         return pd.Index(chosen.to_pandas())
+
+    def column_at(self, positions: np.ndarray) -> Any:
+        from gpulp.graph import arrow
+
+        return self.values.take(arrow.from_numpy(positions))
 
     def find_end(self, column: Column, end: int) -> Array:
         if not (is_text(column) and text.has_kernels(len(self.ids) + len(column))):

@@ -5,9 +5,9 @@ The command line thus need not import pandas, which takes longer than most of it
 
 from typing import Any, TypeAlias
 
-from gpulp.backends import Array
-from gpulp.graph.columns import is_integers, is_text
-from gpulp.graph.labels import Labels
+import numpy as np
+
+from gpulp.graph.columns import is_text
 
 # Each is a NumPy array, Arrow text, a pandas Index or a list.
 Columns: TypeAlias = dict[str, Any]
@@ -24,15 +24,9 @@ def as_frame(columns: Columns, **attrs: Any) -> Any:
     return frame
 
 
-def label_column(labels: Labels, ids: Array, repeats: Any = None) -> Any:
-    positions = labels._host_positions(ids)
-    if is_integers(labels.values):
-        found = labels.values.take(positions)
-    elif is_text(labels.values):
-        from gpulp.graph import arrow
+def repeated(column: Any, counts: np.ndarray) -> Any:
+    if not is_text(column):
+        return column.repeat(counts)
+    from gpulp.graph import arrow
 
-        positions = positions if repeats is None else positions.repeat(repeats)
-        return labels.values.take(arrow.from_numpy(positions))
-    else:
-        found = labels.bare(ids)
-    return found if repeats is None else found.repeat(repeats)
+    return column.take(arrow.from_numpy(np.arange(len(counts), dtype=np.int32).repeat(counts)))

@@ -51,12 +51,11 @@ class SidedLabels(Labels):
     def at(self, positions: np.ndarray | slice) -> Any:
         return self._keys[positions]
 
-    def bare(self, ids: Array) -> Any:
-        positions = self._host_positions(ids)
+    def column_at(self, positions: np.ndarray) -> Any:
         if (on_left := positions < self.n_left).all():
-            return self._sides[0].at(positions)
+            return self._sides[0].column_at(positions)
         if not on_left.any():
-            return self._sides[1].at(positions - self.n_left)
+            return self._sides[1].column_at(positions - self.n_left)
         return self._both_sides[positions]
 
     def rows_at(self, positions: np.ndarray) -> np.ndarray:

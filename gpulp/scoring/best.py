@@ -10,7 +10,7 @@ from gpulp.backends.scans import Candidates
 from gpulp.cluster import Team, team_of
 from gpulp.errors import InputError, check_integer
 from gpulp.graph import Graph, check_graph
-from gpulp.graph.results import Columns, as_frame, label_column
+from gpulp.graph.results import Columns, as_frame, repeated
 from gpulp.indices import Index
 from gpulp.scoring.detached import Detached
 from gpulp.scoring.requests import IndexLike, term_rows
@@ -123,8 +123,8 @@ def best_links(
         best = device.within_memory(lambda: rows.best(sources, selector, wanted, str(index)))
         keys, best = device.download(rounded(best.scores[k - 1 :])), best.take(slice(k))
         columns = {
-            "source": label_column(graph.labels, best.places),
-            "target": label_column(graph.labels, best.targets),
+            "source": graph.labels.column(best.places),
+            "target": graph.labels.column(best.targets),
             "score": device.download(best.scores),
         }
     return columns, len(keys) == 2 and bool(keys[0] == keys[1])
@@ -164,8 +164,8 @@ def _joined(graph: Graph, sources: Array, parts: list[tuple[Array, ...]]) -> Col
 
     counts = device.download(joined(0, np.int64))
     columns = {
-        "target": lambda: label_column(graph.labels, joined(1, np.int32)),
-        "source": lambda: label_column(graph.labels, sources, counts),
+        "target": lambda: graph.labels.column(joined(1, np.int32)),
+        "source": lambda: repeated(graph.labels.column(sources), counts),
         "rank": lambda: _ranks(counts[counts > 0]),
         "score": lambda: device.download(joined(2, np.float64)),
     }

@@ -10,7 +10,7 @@ from gpulp.backends.ranking import rounded
 from gpulp.backends.routes import Route
 from gpulp.errors import InputError
 from gpulp.graph import Graph, check_graph
-from gpulp.graph.results import Columns, as_frame, label_column
+from gpulp.graph.results import Columns, as_frame
 from gpulp.indices import Index
 from gpulp.scoring.requests import IndexLike, term_rows
 
@@ -62,9 +62,7 @@ def breakdown(graph: Graph, u: Hashable, v: Hashable, index: IndexLike) -> Colum
         nodes = nodes[graph.xp.argsort(-rounded(shares[nodes]), kind="stable")]
         roles = device.contains(near_u, nodes) + 2 * device.contains(near_v, nodes)
         table = {
-            "node": graph.labels.of(nodes)
-            if graph.is_bipartite
-            else label_column(graph.labels, nodes),
+            "node": (graph.labels.of if graph.is_bipartite else graph.labels.column)(nodes),
             "role": ROLES[device.download(roles).astype(int)],
             "contribution": device.download(shares[nodes]),
         }

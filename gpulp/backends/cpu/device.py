@@ -49,6 +49,9 @@ class CpuDevice(Device):
     def workers(self) -> int:
         return threads.thread_count()
 
+    def repays_numba(self, size: int) -> bool:
+        return current_config().kernels and size >= self.block_elements
+
     def map(
         self, task: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
     ) -> list[Result]:
@@ -75,7 +78,7 @@ class CpuDevice(Device):
         return self._building(edges).lay_out(self, edges)
 
     def _building(self, edges: Edges) -> ModuleType:
-        if not current_config().kernels or len(edges.u) < self.block_elements:
+        if not self.repays_numba(len(edges.u)):
             return building
         from gpulp.backends.cpu import building as kernels
 
