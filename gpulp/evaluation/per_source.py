@@ -7,7 +7,7 @@ that the list cuts off.
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -17,9 +17,11 @@ from gpulp.backends.ranking import DROPPED_BITS, Entries, rounded
 from gpulp.backends.scans import MAX_SOURCES
 from gpulp.evaluation.metrics import Standings
 from gpulp.evaluation.splits import Split
-from gpulp.learning.shortlist import Shortlist
 from gpulp.terms import Plan
 from gpulp.terms.rows import TermRows
+
+if TYPE_CHECKING:
+    from gpulp.learning.shortlist import Shortlist
 
 # The lengths of the lists that are tried before whole rows, in multiples of the depth.
 LIST_FACTORS = (1, 16, 256)
@@ -97,8 +99,8 @@ class _Search:
     def standings(self) -> Standings:
         xp, sources = self._xp, self._links.sources
         numbers = xp.arange(len(sources))
-        if isinstance(self._scan, Shortlist):
-            self._scan.map_lists(
+        if not self._scan.is_exact:
+            cast("Shortlist", self._scan).map_lists(
                 lambda block, entries: self._count(numbers[block], entries),
                 *(sources, self._candidates, self._depth),
             )

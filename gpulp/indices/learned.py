@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gpulp.errors import InputError, check_integer, shown
 from gpulp.graph import Graph, check_graph
 from gpulp.indices.base import Index, listed
-from gpulp.learning.features import Defaults, Features
-from gpulp.learning.prediction import Prediction
-from gpulp.learning.predictor import Predictor
 from gpulp.terms import Term
+
+if TYPE_CHECKING:  # Every other index would wait for these imports.
+    from gpulp.learning.features import Features
+    from gpulp.learning.predictor import Predictor
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,9 @@ class Learned(Index):
 
     def fit(self, graph: Graph) -> "Fitted":
         """Train on a graph, and return a frozen index that can score any graph of its kind."""
+        from gpulp.learning.features import Defaults
+        from gpulp.learning.predictor import Predictor
+
         check_graph(graph)
 
         def train() -> Predictor:
@@ -85,7 +89,7 @@ class Learned(Index):
 class Fitted(Index, names=()):
     """What `Learned.fit` returns. It never trains again, holds no graph, and can be pickled."""
 
-    predictor: Predictor
+    predictor: "Predictor"
 
     def __repr__(self) -> str:
         return f"<{self}>"
@@ -101,6 +105,8 @@ class Fitted(Index, names=()):
         return self.predictor.importances.copy()
 
     def formula(self, graph: Graph) -> Term:
+        from gpulp.learning.prediction import Prediction
+
         return Prediction.on(graph, self.predictor)
 
     def _children(self) -> list[Any]:

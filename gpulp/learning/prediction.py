@@ -1,6 +1,7 @@
 """A fitted model as a term."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -20,10 +21,12 @@ from gpulp.terms.scan import EDGES_PER_STEP
 class Prediction(Term):
     """The chance that a pair is a missing link. The terms that it holds are already bound."""
 
-    predictor: Predictor
+    predictor: Predictor = field(metadata={"stays_on_host": True})
     columns: list[Term]
     proposers: list[Proposer]
     nodes_per_edge: float
+    # Which proposers a worker is to make again.
+    proposing: tuple[bool, ...] = ()
 
     @staticmethod
     def on(graph: Graph, predictor: Predictor) -> "Prediction":
@@ -48,6 +51,14 @@ class Prediction(Term):
         if backend.n_nodes <= ALL_PAIRS_NODES:
             return EveryPair(backend, self.at_pairs(backend))
         return Shortlist(backend, self.at_pairs(backend), self.proposers)
+
+    def packed(self, sources: Array | None) -> Term:
+        """Any share of the sources gets the shortlists that all of them would."""
+        proposing = tuple(sources is None or each.is_affordable(sources) for each in self.proposers)
+        return replace(self, proposers=[], proposing=proposing)
+
+    def unpacked(self, graph: Graph) -> Term:
+        return replace(self, proposers=list(compress(proposers(graph), self.proposing)))
 
     @property
     def passes(self) -> int:

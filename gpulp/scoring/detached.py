@@ -7,7 +7,6 @@ centrality, an eigenvalue or a model, and none needs the code of a user's index.
 import dataclasses
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,6 @@ import numpy as np
 from gpulp.backends import Array
 from gpulp.graph import Graph
 from gpulp.indices import Index
-from gpulp.learning.prediction import Prediction
-from gpulp.learning.predictor import Predictor
-from gpulp.learning.proposers import proposers
 from gpulp.terms import Term
 
 
@@ -26,18 +22,20 @@ class Detached(Index, names=()):
     """An index as its bound term on one graph, with the arrays on the host."""
 
     bound: Term
-    # Which of a model's proposers to make again. They are prepared for a device, and stay behind.
-    proposing: tuple[bool, ...] = ()
 
     # Its job holds what is prepared from it. In the graph's cache that would outlive the job.
     is_constant = False
 
     @staticmethod
     def of_term(graph: Graph, term: Term, name: str, sources: Array | None = None) -> "Detached":
-        """With `sources`, any share of them gets the shortlists that all of them would."""
-        device, listed = graph.labels.device, term.proposers if isinstance(term, Prediction) else []
-        proposing = tuple(sources is None or each.is_affordable(sources) for each in listed)
-        return Detached(_moved(term, device.xp.ndarray, device.download, {}), proposing, name=name)
+        device = graph.labels.device
+
+        def fetched(part: Any) -> Any:
+            if isinstance(part, Term):
+                return part.packed(sources)
+            return device.download(part) if isinstance(part, device.xp.ndarray) else part
+
+        return Detached(_copied(term, fetched, {}), name=name)
 
     @staticmethod
     def of_each(graph: Graph, indices: Iterable[Index], names: Iterable[str]) -> list[Index]:
@@ -46,27 +44,24 @@ class Detached(Index, names=()):
             return [Detached.of_term(graph, *each) for each in zip(terms, names, strict=True)]
 
     def term(self, graph: Graph) -> Term:
-        term = _moved(self.bound, np.ndarray, graph.labels.device.upload, {})
-        if not self.proposing:
-            return term
-        return dataclasses.replace(term, proposers=list(compress(proposers(graph), self.proposing)))
+        def placed(part: Any) -> Any:
+            return graph.labels.device.upload(part) if isinstance(part, np.ndarray) else part
+
+        return _copied(self.bound, placed, {}).unpacked(graph)
 
 
-def _moved(value: Any, kind: type, move: Callable[[Array], Array], done: dict[int, Any]) -> Any:
-    """A copy of a term with each of its arrays moved. What it holds twice, it still holds twice."""
-
-    def copy(part: Any) -> Any:
-        return _moved(part, kind, move, done)
-
+def _copied(value: Any, change: Callable[[Any], Any], done: dict[int, Any]) -> Any:
+    """A copy with each part changed, from the top. What it holds twice, it still holds twice."""
     if id(value) not in done:
-        if dataclasses.is_dataclass(value) and not isinstance(value, Predictor | type):
-            names = (field.name for field in dataclasses.fields(value) if field.init)
-            parts = {name: copy(getattr(value, name)) for name in names}
-            if isinstance(value, Prediction):
-                parts["proposers"] = []
-            done[id(value)] = dataclasses.replace(value, **parts)
-        elif isinstance(value, list | tuple):
-            done[id(value)] = getattr(value, "_make", type(value))(map(copy, value))
-        else:
-            done[id(value)] = move(value) if isinstance(value, kind) else value
-    return done[id(value)]
+        new = change(value)
+        if dataclasses.is_dataclass(new) and not isinstance(new, type):
+            parts = {
+                field.name: _copied(getattr(new, field.name), change, done)
+                for field in dataclasses.fields(new)
+                if field.init and "stays_on_host" not in field.metadata
+            }
+            new = dataclasses.replace(new, **parts)
+        elif isinstance(new, list | tuple):
+            new = getattr(new, "_make", type(new))(_copied(part, change, done) for part in new)
+        done[id(value)] = value, new  # While a value is held, no other gets its id.
+    return done[id(value)][1]

@@ -105,6 +105,14 @@ class Term:
         """What each node adds to the value at (u, v), or None if the value is no such sum."""
         return None
 
+    def packed(self, sources: Array | None) -> "Term":
+        """Without what is prepared for a device, for workers that will share out `sources`."""
+        return self
+
+    def unpacked(self, graph: Graph) -> "Term":
+        """Undo `packed`, on a worker."""
+        return self
+
     def leaves(self) -> Iterator["Term"]:
         """The terms under all the arithmetic."""
         yield self

@@ -1,4 +1,4 @@
-"""The backend whose operations are Numba kernels."""
+"""The backend whose operations are Numba kernels. The larger ones are imported on first use."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -12,8 +12,6 @@ from gpulp.backends.cpu import columns, products
 from gpulp.backends.cpu.bands import LEAST_WIDTH, Bands
 from gpulp.backends.cpu.jit import Rows, first_from, kernel, opaque, row
 from gpulp.backends.cpu.legs import Legs
-from gpulp.backends.cpu.pairs import futures, overlaps, sieve, walks
-from gpulp.backends.cpu.pairs.spreading import by_source
 from gpulp.backends.cpu.rows import sinks
 from gpulp.backends.cpu.rows.hub_bits import HubBits
 from gpulp.backends.device import Device
@@ -39,6 +37,8 @@ class CpuBackend(Backend):
 
     @cached_property
     def signatures(self) -> Array:
+        from gpulp.backends.cpu.pairs import sieve
+
         return sieve.signatures(self.device, self.rows)
 
     @cached_property
@@ -128,6 +128,8 @@ class CpuBackend(Backend):
         return found
 
     def row_overlaps(self, similarities: Sequence[Similarity]) -> PairFunction:
+        from gpulp.backends.cpu.pairs import overlaps
+
         return overlaps.prepare(self, self.rows, lambda: self.signatures, similarities)
 
     def overlap_scan(self, similarity: Similarity) -> Scan:
@@ -136,12 +138,16 @@ class CpuBackend(Backend):
         return CpuOverlapScan(self, similarity)
 
     def walks(self, weight: Array | None, two: float, three: float) -> PairFunction:
-        return by_source(
+        from gpulp.backends.cpu.pairs import spreading, walks
+
+        return spreading.by_source(
             Route(self, Similarity(weight)), lambda route: walks.prepare(route, two, three)
         )
 
     def futures(self, similarity: Similarity) -> PairFunction:
-        return by_source(Route(self, similarity), futures.prepare)
+        from gpulp.backends.cpu.pairs import futures, spreading
+
+        return spreading.by_source(Route(self, similarity), futures.prepare)
 
     def renumbered(self, first: Array, last: Array, u: Array, v: Array) -> tuple[Array, Array]:
         a, b = np.empty((2, len(u)), np.int32)
