@@ -99,3 +99,19 @@ def test_the_networkx_graph_is_as_networkx_would_build_it(kind):
     assert all(incoming[v][u] is data for u, v, data in found.edges(data=True))
     assert sum(map(len, incoming.values())) == sum(map(len, found.adj.values()))
     assert gc.isenabled()
+
+
+@pytest.mark.parametrize("kind", ["integers", "text", "objects", "sides"])
+def test_many_recommendations_are_listed_as_few_are(kind, monkeypatch):
+    rng = np.random.default_rng(0)
+    names = {"integers": np.arange(400) * 7 - 9, "objects": list(enumerate(range(400)))}
+    names = pd.Series(names.get(kind, words(rng, 400)))
+    frame = pd.DataFrame({end: names.take(rng.integers(400, size=500)).array for end in "uv"})
+    graph = Graph(frame, bipartite=kind == "sides", device="cpu")
+    nodes = frame["u"].drop_duplicates()
+    expected = gpulp.recommend(graph, "l3", 4, nodes=nodes)
+    assert expected["rank"].equals(expected.groupby("source").cumcount().add(1).rename("rank"))
+    assert expected["source"].nunique() < len(nodes)
+    monkeypatch.setattr(CPU, "block_elements", 50)
+    found = gpulp.recommend(graph, "l3", 4, nodes=nodes)
+    pd.testing.assert_frame_equal(found, expected)

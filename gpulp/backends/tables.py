@@ -1,5 +1,6 @@
 """Steps between a table's columns and a graph. Large ones on the CPU go to kernels."""
 
+from collections.abc import Callable
 from functools import reduce
 from operator import or_
 
@@ -68,3 +69,28 @@ def listed_edges(
     if (weights := graph.edge_weights()) is not None:
         weights = device.download(weights[xp.argsort(keys)])
     return names.take(np.stack(key_ends(device.download(xp.sort(keys))), axis=1)), weights
+
+
+def listed_best(
+    device: Device,
+    parts: list[tuple[Array, ...]],
+    sources: Array,
+    n_nodes: int,
+    names: Callable[[Array], Array],
+) -> tuple[np.ndarray, ...]:
+    """A source, target, score and rank for each entry of some results of `Scan.best_of_each`.
+
+    `names` gives what stands for some ids in the results, which are on the host.
+    """
+    if device.repays_numba(sum(len(targets) for _, targets, _ in parts)):
+        from gpulp.backends.cpu import listing
+
+        return listing.listed_best(device, parts, sources, names(np.arange(n_nodes)))
+    xp = device.xp
+    counts, targets, scores = (
+        xp.concatenate([xp.zeros(0, dtype), *(part[place] for part in parts)])
+        for place, dtype in enumerate((np.int64, np.int32, np.float64))
+    )
+    counts = device.download(counts)
+    ranks = np.arange(1, len(targets) + 1) - (counts.cumsum() - counts).repeat(counts)
+    return names(sources).repeat(counts), names(targets), device.download(scores), ranks

@@ -52,6 +52,26 @@ def finder(labels: Any) -> Callable[[Any], np.ndarray]:
     return find
 
 
+def taken(cells: Any, rows: np.ndarray) -> Any:
+    """Some cells of an array, in chunks. It is twice as fast as Arrow's `take`, on each thread."""
+    import pyarrow as pa
+
+    from gpulp.backends.cpu.text import copy_cells, total_length
+
+    [(offsets, data)], blocks = _buffers(cells), CPU.blocks(len(rows))
+    sizes = CPU.map(lambda block: total_length(offsets, rows[block]) + 8, blocks)
+    # One large allocation takes far fewer page faults than one for each chunk.
+    all_copies = np.split(np.empty(sum(sizes), np.uint8), np.cumsum(sizes))
+    all_ends = np.empty(len(rows) + len(blocks), np.int64)
+
+    def chunk(at: int) -> Any:
+        ends = all_ends[blocks[at].start + at : blocks[at].stop + at + 1]
+        copy_cells(offsets, data, rows[blocks[at]], ends, all_copies[at])
+        return _array(ends, all_copies[at])
+
+    return pa.chunked_array(CPU.map(chunk, range(len(blocks))))
+
+
 def integers(column: Any) -> np.ndarray | None:
     """The cells as int64, and None unless each is one as Python would write it."""
     if has_kernels(len(column)):

@@ -15,7 +15,7 @@ import numpy as np
 
 from gpulp.backends import CPU, Array, Device, Links, text
 from gpulp.backends.adjacency import MAX_NODES
-from gpulp.backends.tables import distinct_integers, listed_edges
+from gpulp.backends.tables import distinct_integers, listed_best, listed_edges
 from gpulp.errors import InputError, closest, shown
 from gpulp.graph.columns import Column, as_list, is_integers, is_text
 
@@ -53,6 +53,13 @@ class Labels(ABC):
 
     def column_at(self, positions: np.ndarray) -> Any:
         return self.at(positions)
+
+    def best_columns(self, parts: list[tuple[Array, ...]], sources: Array) -> list[Any]:
+        """Those of `listed_best`, with labels."""
+        u, v, *others = listed_best(
+            self.device, parts, sources, len(self.ids), self._host_positions
+        )
+        return [self.column_at(u), self.column_at(v), *others]
 
     def edges(self, links: Links) -> np.ndarray:
         """Each edge once as a row of two bare labels, in their order."""
@@ -150,6 +157,9 @@ class IntegerLabels(Labels):
     def column_at(self, positions: np.ndarray) -> Any:
         return self.values.take(positions)
 
+    def best_columns(self, parts: list[tuple[Array, ...]], sources: Array) -> list[Any]:
+        return list(listed_best(self.device, parts, sources, len(self.ids), self.column))
+
     def edges(self, links: Links) -> np.ndarray:
         return self._listed(links.unweighted, self.values)[0]
 
@@ -193,6 +203,8 @@ class TextLabels(Labels):
     def column_at(self, positions: np.ndarray) -> Any:
         from gpulp.graph import arrow
 
+        if CPU.repays_numba(len(positions)):
+            return text.taken(self.values, positions)
         return self.values.take(arrow.from_numpy(positions))
 
     def find_end(self, column: Column, end: int) -> Array:

@@ -5,8 +5,6 @@ The command line thus need not import pandas, which takes longer than most of it
 
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from gpulp.graph.columns import is_text
 
 # Each is a NumPy array, Arrow text, a pandas Index or a list.
@@ -22,11 +20,3 @@ def as_frame(columns: Columns, **attrs: Any) -> Any:
     frame = pd.DataFrame(converted, copy=False)
     frame.attrs = attrs
     return frame
-
-
-def repeated(column: Any, counts: np.ndarray) -> Any:
-    if not is_text(column):
-        return column.repeat(counts)
-    from gpulp.graph import arrow
-
-    return column.take(arrow.from_numpy(np.arange(len(counts), dtype=np.int32).repeat(counts)))

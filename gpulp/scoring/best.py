@@ -2,15 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-
 from gpulp.backends import CPU, Array
 from gpulp.backends.ranking import rounded
 from gpulp.backends.scans import Candidates
 from gpulp.cluster import Team, team_of
 from gpulp.errors import InputError, check_integer
 from gpulp.graph import Graph, check_graph
-from gpulp.graph.results import Columns, as_frame, repeated
+from gpulp.graph.results import Columns, as_frame
 from gpulp.indices import Index
 from gpulp.scoring.detached import Detached
 from gpulp.scoring.requests import IndexLike, term_rows
@@ -143,7 +141,8 @@ def best_neighbours(graph: Graph, index: IndexLike, k: int, scope: Scope, client
         parts = device.within_memory(
             lambda: selector.best_of_each([sources[part] for part in selector.parts(sources)], k)
         )
-        return _joined(graph, sources, parts)
+        columns = graph.labels.best_columns(parts, sources)
+    return dict(zip(("source", "target", "score", "rank"), columns, strict=True))
 
 
 def _selector(
@@ -153,36 +152,6 @@ def _selector(
         return Selector(rows.scan, candidates)
     index = Detached.of_term(graph, rows.term, "the index", sources)
     return ClusterSelector(rows.scan, candidates, team, graph, index)
-
-
-def _joined(graph: Graph, sources: Array, parts: list[tuple[Array, ...]]) -> Columns:
-    """On a sparse graph this is half the work, so it is shared out, the slowest columns first."""
-    xp, device = graph.xp, graph.labels.device
-
-    def joined(place: int, dtype: type) -> Array:
-        return xp.concatenate([xp.zeros(0, dtype), *(part[place] for part in parts)])
-
-    counts = device.download(joined(0, np.int64))
-    columns = {
-        "target": lambda: graph.labels.column(joined(1, np.int32)),
-        "source": lambda: repeated(graph.labels.column(sources), counts),
-        "rank": lambda: _ranks(counts[counts > 0]),
-        "score": lambda: device.download(joined(2, np.float64)),
-    }
-    made = (
-        device.map(lambda make: make(), list(columns.values()))
-        if len(parts) > 1
-        else [make() for make in columns.values()]
-    )
-    by_name = dict(zip(columns, made, strict=True))
-    return {name: by_name[name] for name in ("source", "target", "score", "rank")}
-
-
-def _ranks(counts: np.ndarray) -> np.ndarray:
-    """1, 2, ... up to each count in turn."""
-    steps = np.ones(counts.sum(), np.int64)
-    steps[counts[:-1].cumsum()] = 1 - counts[:-1]
-    return steps.cumsum(out=steps)
 
 
 def _check_room(graph: Graph, rows: TermRows, sources: Array, k: int, per_source: bool) -> None:

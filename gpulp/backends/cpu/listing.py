@@ -81,3 +81,45 @@ def _name(starts: Array, targets: Array, of_rows: Array, names: Array, ends: Arr
     for i in range(len(ends)):
         row = max(row, ends[i, 0])
         ends[i, 0], ends[i, 1] = of_rows[np.uint64(row)], names[targets[i]]
+
+
+def listed_best(
+    device: Device, parts: list[tuple[Array, ...]], sources: Array, names: Array
+) -> tuple[Array, ...]:
+    """Implements `tables.listed_best`, with `names` by id."""
+    firsts, starts = (np.cumsum([0, *(len(part[k]) for part in parts)]) for k in (0, 1))
+    kinds = names.dtype, names.dtype, np.float64, np.int64
+    columns = tuple(np.empty(starts[-1], kind) for kind in kinds)
+
+    def fill(at: int) -> None:
+        rows = (column[starts[at] : starts[at + 1]] for column in columns)
+        _spread(sources[firsts[at] : firsts[at + 1]], *parts[at], names, *rows)
+
+    device.map(fill, range(len(parts)))
+    return columns
+
+
+@kernel
+def _spread(
+    sources: Array,
+    counts: Array,
+    targets: Array,
+    scores: Array,
+    names: Array,
+    source_names: Array,
+    target_names: Array,
+    all_scores: Array,
+    ranks: Array,
+) -> None:
+    for i in range(len(targets)):
+        target_names[i], all_scores[i], ranks[i] = names[np.uint32(targets[i])], scores[i], 0
+    # Marking each source's first row spares a loop whose length cannot be predicted.
+    start = 0
+    for k in range(len(sources)):
+        if counts[k]:
+            source_names[np.uint64(start)] = names[np.uint32(sources[k])]
+            ranks[np.uint64(start)], start = 1, start + counts[k]
+    first = np.uint64(0)
+    for i in range(np.uint64(len(ranks))):
+        first = max(first, i * np.uint64(ranks[i]))
+        source_names[i], ranks[i] = source_names[first], i - first + np.uint64(1)

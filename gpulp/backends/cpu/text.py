@@ -1,4 +1,4 @@
-"""Kernels on text: reading integers, and numbering labels.
+"""Kernels on text: reading integers, copying cells, and numbering labels.
 
 Numbering goes through a hash table whose places are fetched ahead.
 Each distinct label has a record in a pool of words: its number and length, and then its bytes,
@@ -233,6 +233,27 @@ def _unpack(pool: Array, records: Array, offsets: Array, data: Array, positions:
             _store(data, start, pool[record])
             start = opaque(start + 8)
         positions[header >> np.uint64(32)], offsets[np.uint64(i + 1)], start = i, stop, stop
+
+
+@kernel
+def total_length(offsets: Array, rows: Array) -> int:
+    total = 0
+    for row in rows:
+        total += offsets[np.uint64(row + 1)] - offsets[np.uint64(row)]
+    return total
+
+
+@kernel
+def copy_cells(offsets: Array, data: Array, rows: Array, ends: Array, copies: Array) -> None:
+    """`copies` has eight bytes to spare, and `ends` starts with its 0."""
+    place = ends[0] = 0
+    for i in range(len(rows)):
+        start, stop = offsets[np.uint64(rows[i])], offsets[np.uint64(rows[i] + 1)]
+        shift = place - start
+        while start < stop:
+            _store(copies, start + shift, _word(data, start, stop))
+            start = opaque(start + 8)
+        place = ends[np.uint64(i + 1)] = stop + shift
 
 
 @kernel
