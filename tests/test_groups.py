@@ -132,3 +132,31 @@ def test_a_huge_range_is_refused():
         Graph.from_hyperedges([range(10**12)])
     with pytest.raises(InputError, match="too many"):
         gpulp.top_k(Graph([(0, 1)], nodes=range(3)), "cn", among=range(10**12))
+
+
+MEMBERS = "author,paper\n1,1\n2,1\n3,1\n2,b\n3,b\n3,c\n4,c\n4,c\n5,d\n"
+
+
+def test_a_command_links_the_members_of_each_group(run):
+    files = {"g": MEMBERS, "p": "source,target\n1,4\n2,4\n5,1\n"}
+    line = ["score", "g.csv", "p.csv", "-i", "cn", "--groups"]
+    output = run(*line, **files)
+    assert output.out.split()[1:] == ["1,4,1", "2,4,1", "5,1,0"]
+    assert "5 nodes, 4 edges" in output.err
+    assert "4 groups in the column 'paper', with members in 'author'" in output.err
+    assert run(*line, "--weighted").out.split()[1:] == ["1,4,0.5", "2,4,1.5", "5,1,0"]
+    assert run(*line, "--min-weight", "1").out.split()[1:] == ["1,4,0", "2,4,1", "5,1,0"]
+    for option in (["--directed"], ["--bipartite"], ["--weight", "3"], ["--time", "3"]):
+        assert f"{option[0]} does not apply" in run(*line, *option, status=2).err
+
+
+def test_a_command_evaluates_on_whole_groups(run):
+    groups = np.random.default_rng(0).integers(60, size=(90, 3))
+    rows = [f"n{member},{number}\n" for number, group in enumerate(groups) for member in group]
+    files = {name: "member,group\n" + "".join(rows[:end]) for name, end in [("a", 210), ("b", 270)]}
+    named = np.char.add("n", groups.astype(str))
+    old, new = Graph.from_hyperedges(named[:70]), Graph.from_hyperedges(named)
+    for options, data in [([], old), (["--test", "b.csv"], gpulp.Split(old, new))]:
+        output = run("evaluate", "a.csv", "--groups", "-i", "ra", "-m", "auc", *options, **files)
+        expected = gpulp.evaluate(data, "ra", "auc").table.loc["ra", "auc"]
+        assert float(output.out.split()[1].split(",")[1]) == pytest.approx(expected)

@@ -1,8 +1,9 @@
 """The files that a command reads and writes."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,6 +13,7 @@ from gpulp.cli.messages import flags_prefixed, say
 if TYPE_CHECKING:
     from gpulp.graph import Graph
     from gpulp.graph.results import Columns
+    from gpulp.io.reading import Reading
     from gpulp.io.table import FilePairs
 
 # Where a running command keeps the names of the graph's columns, for its files of pairs.
@@ -31,6 +33,7 @@ class InputFile:
     min_weight: float | None = None
     directed: bool = False
     bipartite: bool = False
+    groups: bool = False
 
     def load(self) -> "Graph":
         """Read the graph, and print its summary."""
@@ -38,28 +41,30 @@ class InputFile:
 
         from gpulp.backends import choose_device
         from gpulp.cli.startup import starting_kernels
-        from gpulp.io.options import Options
-        from gpulp.io.reading import read_graph_with_notes
 
         choose_device(self.device)  # A wrong name should not have to wait for a large file.
         pa.set_cpu_count(choose_device("cpu").workers())  # Arrow has its own threads.
-        options = Options(**self.settings, bipartite=self.bipartite)
+        read = self._reader()  # Its imports are done before another thread starts on Numba's.
         with starting_kernels(self.path, may_overlap=self.time is None):
-            graph, notes, end_names = read_graph_with_notes(
-                self.path,
-                options,
-                weight=self.weighted if self.weight is None else self.weight,
-                min_weight=self.min_weight,
-                time=self.time,
-                directed=self.directed,
-                device=self.device,
-            )
+            graph, notes, end_names = read()
         is_named = self.settings["source"] is not None and self.settings["target"] is not None
         if is_named or graph.is_directed or graph.is_bipartite:  # A pair's order may matter.
             click.get_current_context().meta.setdefault(END_NAMES, end_names)
         graph = graph.unweighted() if self.weighted is False else graph
         _report(self.path, graph.summary, notes)
         return graph
+
+    def _reader(self) -> Callable[[], "Reading"]:
+        from gpulp.io.options import Options
+        from gpulp.io.reading import read_graph_with_notes, read_groups_with_notes
+
+        file = self.path, Options(**self.settings, bipartite=self.bipartite)
+        shared: dict[str, Any] = {"min_weight": self.min_weight, "device": self.device}
+        if self.groups:
+            return partial(read_groups_with_notes, *file, weighted=bool(self.weighted), **shared)
+        weight = self.weighted if self.weight is None else self.weight
+        shared |= {"weight": weight, "time": self.time, "directed": self.directed}
+        return partial(read_graph_with_notes, *file, **shared)
 
 
 def load_pairs(

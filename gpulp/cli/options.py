@@ -12,7 +12,9 @@ from gpulp.config import config_context
 Command = Callable[..., Any]
 
 FILE_OPTIONS = ("source", "target", "header", "separator", "encoding", "sheet")
-GRAPH_OPTIONS = ("weight", "weighted", "min_weight", "directed", "bipartite", "time", "device")
+# Those for the edges of a file, of which a file of groups has none.
+EDGE_OPTIONS = ("weight", "directed", "bipartite", "time")
+GRAPH_OPTIONS = (*EDGE_OPTIONS, "weighted", "min_weight", "groups", "device")
 
 
 def graph_options(command: Command) -> Command:
@@ -29,6 +31,9 @@ def graph_options(command: Command) -> Command:
     @click.option("--min-weight", type=float, metavar="X", help="Drop the edges that weigh less.")
     @click.option("--directed", is_flag=True, help="Edges run from the first label to the second.")
     @click.option("--bipartite", is_flag=True, help="The two columns are separate sets of labels.")
+    @click.option(
+        "--groups", is_flag=True, help="Rows are a member and its group. Link each group's members."
+    )
     @click.option("--time", metavar="COLUMN", help="When each edge appeared: numbers or dates.")
     @click.option("--device", default="auto", metavar="NAME", help="auto, cpu, cuda or cuda:N.")
     @click.option("--memory", metavar="SIZE", help="Budget for scratch space, such as 2GiB.")
@@ -44,6 +49,9 @@ def graph_options(command: Command) -> Command:
         file = InputFile(graph, graph_settings, **{key: others.pop(key) for key in GRAPH_OPTIONS})
         if file.weight is not None and file.weighted is False and file.min_weight is None:
             raise click.UsageError("--weight with --unweighted is only used with --min-weight")
+        for key in EDGE_OPTIONS if file.groups else ():
+            if getattr(file, key) not in (None, False):
+                raise click.UsageError(f"--{key} does not apply to --groups")
         with config_context(memory=memory, threads=threads):
             return command(graph_file=file, **others)
 

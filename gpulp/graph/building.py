@@ -77,10 +77,10 @@ def from_input(edges: Any, source: Hashable, target: Hashable, options: Options)
 
 
 def from_groups(given: Any, options: Options) -> Contents:
-    options, groups = options.checked(), Groups(given)
+    options, groups = options.checked(), Groups.of(given)
     listed = [] if options.nodes is None else [foreign.node_column(options.nodes)]
     found, (positions,) = collect(CPU, [groups.members, *listed], 1)
-    pairs = GroupPairs(groups.count, groups.owners, positions)
+    pairs = GroupPairs(groups._replace(members=positions))
     with (device := choose_device(options.device, pairs.count)).activate():
         labels = labels_of(device, found.values, device.upload(found.ids))
     return from_group_pairs(labels, pairs, options.weight is not None, options.min_weight)

@@ -12,7 +12,7 @@ from gpulp.errors import InputError, check_flag
 from gpulp.graph import building, columns, exports, pickling
 from gpulp.graph.cache import Cache
 from gpulp.graph.contents import Contents, Tidying
-from gpulp.graph.groups import GroupPairs
+from gpulp.graph.groups import GroupPairs, Groups
 from gpulp.graph.labels import Labels
 from gpulp.graph.pairs import Pairs
 
@@ -297,7 +297,7 @@ class Graph:
         """The same nodes with the pairs of the groups that a host mask marks."""
         assert self._contents.groups
         count, owners, positions, min_weight = self._contents.groups
-        pairs = GroupPairs(count, owners[mask[owners]], positions[mask[owners]])
+        pairs = GroupPairs(Groups(count, owners[mask[owners]], positions[mask[owners]]))
         return self._holding(
             building.from_group_pairs(self._labels, pairs, self.is_weighted, min_weight)
         )

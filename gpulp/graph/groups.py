@@ -1,6 +1,6 @@
 """Groups of labels as users pass them, and the pairs within each."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -10,12 +10,22 @@ from gpulp.backends import CPU
 from gpulp.backends.adjacency import MAX_EDGES, arc_keys, key_ends, ranges
 from gpulp.errors import InputError, shown
 from gpulp.graph import columns
+from gpulp.graph.labels import collect
 
 
-class Groups:
+class Groups(NamedTuple):
     """The labels of all groups as one column, and the number of the group that each is in."""
 
-    def __init__(self, given: Any) -> None:
+    n_groups: int
+    owners: np.ndarray
+    members: columns.Column
+    # Where the group of a number stands in the user's input.
+    place: Callable[[int], str] = "groups row {}".format
+
+    @staticmethod
+    def of(given: Any) -> "Groups":
+        if isinstance(given, Groups):
+            return given
         given = columns.as_array(given)
         if columns.is_array(given) and given.ndim == 2:
             present = ~np.ma.getmaskarray(cells := CPU.upload(given))
@@ -25,15 +35,22 @@ class Groups:
             rows = _as_collections(given)
             sizes = np.fromiter(map(len, rows), np.int64, len(rows))
             flat = list(chain.from_iterable(rows))
-        self.count, self.owners = len(sizes), np.repeat(np.arange(len(sizes)), sizes)
+        owners = np.repeat(np.arange(len(sizes)), sizes)
         try:
-            self.members = columns.from_any(flat, "groups")
+            return Groups(len(sizes), owners, columns.from_any(flat, "groups"))
         except InputError as error:  # It counts the rows of the one column.
             row, _, cause = str(error).removeprefix("groups row ").partition(":")
-            raise InputError(f"{self.place(int(row))}:{cause}") from None
+            raise InputError(f"groups row {owners[int(row)]}:{cause}") from None
 
-    def place(self, member: int) -> str:
-        return f"groups row {self.owners[member]}"
+    @staticmethod
+    def of_rows(members: columns.Column, names: columns.Column) -> "Groups":
+        """From a row for each member of each group."""
+        distinct, (owners,) = collect(CPU, [names], 1)
+
+        def place(group: int) -> str:
+            return f"the group {shown(columns.label_at(distinct.values, group))}"
+
+        return Groups(len(distinct.ids), owners, members, place)
 
 
 def _as_collections(given: Any) -> list[Any]:
@@ -76,8 +93,9 @@ class Membership(NamedTuple):
 class GroupPairs:
     """Each distinct member of a group with each later one, to be listed a batch at a time."""
 
-    def __init__(self, count: int, owners: np.ndarray, nodes: np.ndarray) -> None:
-        """For each member, its group's number below `count`, and a node. Below 0 is no node."""
+    def __init__(self, groups: Groups) -> None:
+        """The members are ids or positions. Below 0 is no node."""
+        count, owners, nodes, self._place = groups
         keys = CPU.distinct(arc_keys(owners, nodes)[nodes >= 0])
         self._owners, self._nodes = key_ends(keys)
         self.sizes = np.bincount(self._owners, minlength=count)
@@ -101,7 +119,7 @@ class GroupPairs:
         return Membership(int(np.count_nonzero(self.counts)), owners, self._nodes[kept], min_weight)
 
     def largest(self) -> str:
-        return f"groups row {self.sizes.argmax()} ({self.sizes.max():,} members)"
+        return f"{self._place(int(self.sizes.argmax()))} ({self.sizes.max():,} members)"
 
     def batches(self, limit: int) -> list[slice]:
         """Runs of members with about `limit` pairs."""

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from gpulp.errors import InputError
 from gpulp.graph import Graph
 from gpulp.graph.foreign import Whole
+from gpulp.graph.groups import Groups
 from gpulp.io import formats, sources
 from gpulp.io.options import Options
 from gpulp.io.table import FilePairs, GraphFile, Table
@@ -32,3 +33,18 @@ def read_graph_with_notes(path: Any, options: Options, **arguments: Any) -> Read
     graph = Graph(content.whole, bipartite=bipartite, **arguments)
     ignored = ["directions ignored"] * (content.has_directions and not graph.is_directed)
     return Reading(graph, source.notes + ignored + content.notes, end_names)
+
+
+def read_groups_with_notes(path: Any, options: Options, **arguments: Any) -> Reading:
+    """A table of members and their groups. `arguments` are those of `Graph.from_hyperedges`."""
+    source = sources.load(path)
+    content = formats.read(source, options)
+    if not isinstance(content, Table):
+        raise InputError(f"{source.name} holds a graph, and not a table of members and groups")
+    if not len(rows := FilePairs(content, sided=True)):
+        raise InputError(f"{source.name} holds no groups")
+    groups = Groups.of_rows(rows.first, rows.second)
+    member, group = (content.names[end] for end in content.ends)
+    note = f"{groups.n_groups:,} groups in the column {group!r}, with members in {member!r}"
+    graph = Graph.from_hyperedges(groups, **arguments)
+    return Reading(graph, [*source.notes, note, *content.notes], [])

@@ -59,15 +59,14 @@ def score_groups(
             "a bipartite graph has no scores within a side, so none for groups; link each group's "
             "members with Graph.from_hyperedges"
         )
-    request, given, device = Request.of(index), Groups(groups), graph.labels.device
+    request, given, device = Request.of(index), Groups.of(groups), graph.labels.device
     with device.activate():
         ids = device.download(graph.labels.find_end(given.members, 0))
         if len(absent := np.flatnonzero(ids < 0)) and unknown == "error":
             cause = graph.labels.describe_absent(columns.label_at(given.members, absent[0]))
-            raise InputError(
-                f'{given.place(absent[0])}: {cause}; pass unknown="nan" to score such groups as NaN'
-            )
-        values = _over_pairs(graph, GroupPairs(given.count, given.owners, ids), request, by)
+            place = given.place(given.owners[absent[0]])
+            raise InputError(f'{place}: {cause}; pass unknown="nan" to score such groups as NaN')
+        values = _over_pairs(graph, GroupPairs(given._replace(members=ids)), request, by)
     values[given.owners[absent]] = np.nan
     return values[:, 0] if request.single else values
 

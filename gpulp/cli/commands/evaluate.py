@@ -112,6 +112,8 @@ def _test_links(file: InputFile, train: Any) -> Any:
     from gpulp.graph import Graph
     from gpulp.io.pair_files import HoldsGraph
 
+    if file.groups:
+        return replace(file, device="cpu").load()
     try:
         rows = load_pairs(file.path, train, file.settings, "test")
     except HoldsGraph:
