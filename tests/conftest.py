@@ -58,3 +58,8 @@ def run(capsys, tmp_path, monkeypatch):
         return output
 
     return call
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and workers that start a second apart must agree on ids."""
+    return argname if isinstance(val, bytes) else None
