@@ -52,3 +52,14 @@ def test_any_number_of_threads_gives_the_same_bits(spec, monkeypatch):
         with gpulp.config_context(threads=threads):
             found.append(gpulp.score(graph, pairs, spec))
     np.testing.assert_array_equal(*found)
+
+
+def test_the_top_of_some_nodes_needs_no_ceilings(monkeypatch):
+    rng, leaves = np.random.default_rng(0), np.arange(3, 400)
+    edges = np.vstack([np.column_stack([np.full(397, hub), leaves]) for hub in range(3)])
+    edges = np.vstack([edges, rng.integers(400, size=(200, 2))])
+    graph = gpulp.Graph(edges, weight=rng.random(len(edges)), device="cpu")
+    monkeypatch.delattr("gpulp.terms.scan.ceilings_of")
+    found = gpulp.top_k(graph, "l3", 10, nodes=range(100, 120), among=range(120, 400))
+    expected = gpulp.recommend(graph, "l3", 10, nodes=range(100, 120), among=range(120, 400))
+    np.testing.assert_allclose(found["score"], expected["score"].nlargest(10))

@@ -17,8 +17,10 @@ from gpulp.terms.scan import TermScan, ceilings_of
 # The share of the limit on dense rows that is spent on finding a floor, before judging how many
 # rows are still needed.
 TRIAL_SHARE = 0.005
-# The rows of this many sources cost less than the ceilings of all.
+# The rows of this many sources always cost less than the ceilings of all.
 FEW_SOURCES = 16
+# An entry of a row costs as much as this many of the paths that ceilings follow.
+PATHS_PER_ENTRY = 16
 # A ceiling's grade drops this many of its bits, and so is within an eighth of it.
 GRADE_BITS = 49
 # A round of tasks grows to at most this many times its first size.
@@ -89,7 +91,7 @@ class TermRows:
         so far is the floor for the next, so the result does not depend on which thread ran what.
         """
         xp = self.scan.xp
-        if len(sources) <= FEW_SOURCES:
+        if self._are_few(sources):
             self.check_affordable(len(sources), name, NAME_FEWER)
             found = selector.best([sources[part] for part in selector.parts(sources)], Cut(k))
             return best_overall(xp, Entries.join(xp, found), k)
@@ -135,6 +137,17 @@ class TermRows:
                 done += sum(part.stop - part.start for part in tasks)
                 progress.reach(done)
         return best
+
+    def _are_few(self, sources: Array) -> bool:
+        """Whether the rows of these sources cost less than the ceilings of all."""
+        if len(sources) <= FEW_SOURCES:
+            return True
+        if not (self._backend.is_weighted and isinstance(self.scan, TermScan)):
+            return False
+        # With weights, finding ceilings beside hubs may follow most paths of two steps.
+        paths = float(self._backend.path_counts.sum())
+        is_cheaper = float(self.scan.costs[sources].sum()) * PATHS_PER_ENTRY <= paths
+        return is_cheaper and self.is_affordable(len(sources))
 
 
 def _grades(xp: Any, ceilings: Array) -> Array:

@@ -291,8 +291,9 @@ def _put_in_order(
 def _ranks(keys: Array, start: int) -> Array:
     """For LANES keys from `start`, how many keys are higher."""
     own, higher, i = vector_at(keys, start, LANES), repeated(0, LANES), 0
+    padded = span(keys, 0, len(keys) + LANES)  # Zeros follow the keys.
     while i < len(keys):
         for lane in range(LANES):
-            higher = higher + (own < keys[np.uint64(i + lane)])
+            higher = higher + (own < padded[np.uint64(i + lane)])
         i = opaque(i + LANES)
     return higher
