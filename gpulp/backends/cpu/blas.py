@@ -5,9 +5,11 @@ thread count, and Ctrl-C has its turn between tiles.
 """
 
 import functools
+import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -40,30 +42,48 @@ def product(left: Array, right: Array, symmetric: bool = False) -> Array:
 
 
 class _OneThread:
-    """The limit on BLAS is the whole process's, so the last of the threads to leave lifts it."""
+    """The limit on BLAS is the whole process's, so the last of the threads to leave lifts it.
+
+    threadpoolctl ignores all threads but the one that set a limit, so one keeper sets and lifts it.
+    """
 
     def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
         self._lock, self._holders = threading.Lock(), 0
-
-    @functools.cached_property
-    def _libraries(self) -> Any:
-        from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
-
-        return ThreadpoolController().select(user_api="blas")
+        self._keeper, self._kept = ThreadPoolExecutor(1, "gpulp-blas"), ExitStack()
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        with self._lock:
-            if not self._holders:
-                self._limit = self._libraries.limit(limits=1)
-            self._holders += 1
-        try:
-            yield
-        finally:
+        with ExitStack() as stack:
             with self._lock:
-                self._holders -= 1
-                if not self._holders:
-                    self._limit.restore_original_limits()
+                self._holders += 1
+                stack.callback(self._leave)
+                if self._holders == 1:
+                    self._keeper.submit(lambda: self._kept.enter_context(_limit())).result()
+            with _limit():  # MKL has a limit for each thread.
+                yield
+
+    def _leave(self) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._keeper.submit(self._kept.close).result()
+
+
+def _limit() -> AbstractContextManager[object]:
+    return _libraries().limit(limits=1)
+
+
+@functools.cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 one_thread = _OneThread()
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=one_thread.reset)
