@@ -96,16 +96,8 @@ def from_group_pairs(
             f"the groups hold {pairs.count:,} pairs, which do not fit in the {free / 2**30:.1f} "
             f"GiB that are free; leave out the largest, such as {pairs.largest()}"
         )
-    u, v = np.empty((2, pairs.count), np.int32)
-    weights = np.empty(pairs.count) if has_weights else None
-
-    def fill(batch: slice) -> None:
-        rows = pairs.rows(batch)
-        owners, u[rows], v[rows] = pairs.listed(batch)
-        if weights is not None:
-            weights[rows] = 1 / (pairs.sizes[owners] - 1)
-
-    CPU.map(fill, pairs.batches(CPU.block_elements))
+    u, v = pairs.ends()
+    weights = np.repeat(1 / np.maximum(1, pairs.sizes - 1), pairs.counts) if has_weights else None
     with device.activate():
         weights = None if weights is None else device.upload(weights)
         rows = Edges(device.upload(u), device.upload(v), len(labels.ids), weights)

@@ -1,13 +1,13 @@
 """Groups of labels as users pass them, and the pairs within each."""
 
 from collections.abc import Callable, Mapping
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpulp.backends import CPU
-from gpulp.backends.adjacency import MAX_EDGES, arc_keys, key_ends, ranges
+from gpulp.backends.adjacency import MAX_EDGES, arc_keys, key_ends
 from gpulp.errors import InputError, shown
 from gpulp.graph import columns
 from gpulp.graph.labels import collect
@@ -29,8 +29,8 @@ class Groups(NamedTuple):
         given = columns.as_array(given)
         if columns.is_array(given) and given.ndim == 2:
             present = ~np.ma.getmaskarray(cells := CPU.upload(given))
-            sizes = present.sum(axis=1)
-            flat: Any = np.asarray(cells)[present]
+            sizes = np.einsum("ij->i", present, dtype=np.int64)  # `sum` is slow on short rows.
+            flat: Any = np.asarray(cells).ravel()[present.ravel()]
         else:
             rows = _as_collections(given)
             sizes = np.fromiter(map(len, rows), np.int64, len(rows))
@@ -122,15 +122,29 @@ class GroupPairs:
         return f"{self._place(int(self.sizes.argmax()))} ({self.sizes.max():,} members)"
 
     def batches(self, limit: int) -> list[slice]:
-        """Runs of members with about `limit` pairs."""
-        return CPU.batches(self._n_later + 1, limit)
+        """Runs of members with about `limit` pairs. There is always one."""
+        return CPU.batches(self._n_later + 1, limit) if self.count > limit else [slice(0, None)]
 
-    def rows(self, batch: slice) -> slice:
-        """The places of a batch's pairs among all."""
-        return slice(self._firsts[batch.start], self._firsts[batch.stop])
+    def ends(self, batch: slice = slice(None)) -> np.ndarray:
+        """Both nodes of a batch's pairs, in order of group, with shape (2, m)."""
+        start, stop, _ = batch.indices(len(self._nodes))
+        firsts = self._firsts[start : stop + 1] - self._firsts[start]
+        ends = np.empty((2, firsts[-1]), np.int32)
 
-    def listed(self, batch: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The group and both nodes of each pair, in order of group."""
-        starts = np.arange(batch.start, batch.stop) + 1
-        earlier, later = ranges(np, starts, starts + self._n_later[batch])
-        return self._owners[batch][earlier], self._nodes[batch][earlier], self._nodes[later]
+        def fill(part: slice) -> None:
+            members = slice(start + part.start, start + part.stop)
+            n_later, rows = self._n_later[members], slice(firsts[part.start], firsts[part.stop])
+            ends[0, rows] = self._nodes[members].repeat(n_later)
+            later = (np.arange(members.start, members.stop) + 1 - firsts[part]).repeat(n_later)
+            later += np.arange(rows.start, rows.stop)
+            ends[1, rows] = self._nodes.take(later)
+
+        cuts = firsts.searchsorted(np.arange(0, firsts[-1], CPU.block_elements)).tolist()
+        CPU.map(fill, [slice(*each) for each in pairwise([*cuts, stop - start])])
+        return ends
+
+    def runs(self, batch: slice) -> tuple[np.ndarray, np.ndarray]:
+        """The groups that have pairs in a batch, and where in it those start."""
+        owners = self._owners[batch]
+        leading = np.flatnonzero(CPU.run_starts(owners) & (self._n_later[batch] > 0))
+        return owners[leading], self._firsts[batch][leading] - self._firsts[batch.start]

@@ -33,6 +33,8 @@ MARKS = ("#", "%")
 BYTES_PER_CELL = 32
 # How far from the end of a piece a row that goes on in the next one is looked for.
 TAIL_LINES, TAIL_BYTES = 100, 1 << 16
+# Arrow's threads share out blocks of an eighth of the text, within these sizes.
+ARROW_BLOCKS = (1 << 17, 1 << 20)
 
 _COMMENT = re.compile(r"\s*(?:[#%]+(?:\s|$)|%%|```|sep=.\s*$)")
 _SPACED_NUMBERS = re.compile(r"\s*\d+ +\d+(?:\s|$)")
@@ -141,10 +143,11 @@ class Text:
 
     def _arrow_columns(self, start: int, width: int, has_quotes: bool) -> list[Any]:
         names = [f"f{place}" for place in range(width + 1)]
+        block = min(max(len(self.data) // 8, ARROW_BLOCKS[0]), ARROW_BLOCKS[1])
         try:
             found = pyarrow.csv.read_csv(
                 pa.py_buffer(self.data)[start:],
-                pyarrow.csv.ReadOptions(autogenerate_column_names=True),
+                pyarrow.csv.ReadOptions(autogenerate_column_names=True, block_size=block),
                 pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=has_quotes),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False

@@ -77,11 +77,10 @@ def _over_pairs(graph: Graph, pairs: GroupPairs, request: Request, by: str) -> n
     values = np.full((len(pairs.sizes), len(indices)), start)
     fitting = CPU.budget() // 4 // (BYTES_PER_PAIR + 8 * len(indices))
     # With no groups too, an index that has no meaning on the graph is refused.
-    for batch in pairs.batches(min(graph.labels.device.batch_pairs, fitting)) or [slice(0, 0)]:
-        owners, u, v = pairs.listed(batch)
-        firsts = np.flatnonzero(CPU.run_starts(owners))
-        for ends in [(u, v), (v, u)][:n_ways]:
-            joined = join.reduceat(score_ids(graph, np.stack(ends), indices), firsts)
-            values[owners[firsts]] = join(values[owners[firsts]], joined)
+    for batch in pairs.batches(min(graph.labels.device.batch_pairs, fitting)):
+        ends, (owners, firsts) = pairs.ends(batch), pairs.runs(batch)
+        for ids in [ends, ends[::-1]][:n_ways]:
+            joined = join.reduceat(score_ids(graph, ids, indices), firsts)
+            values[owners] = join(values[owners], joined)
     values[pairs.counts == 0] = 0
     return values / np.maximum(1, n_ways * pairs.counts)[:, None] if by == "mean" else values
