@@ -154,6 +154,21 @@ def test_a_model_that_was_pickled_without_a_kind_is_for_plain_graphs():
     assert older.importances.equals(fitted.importances)
 
 
+def test_whole_groups_are_the_folds(device, monkeypatch):
+    monkeypatch.setattr(folds, "WANTED_LINKS", 1000)
+    groups = [[*range(4 * k, 4 * k + 4)] for k in range(30)] + [[0, 1]] * 20
+    graph = gpulp.Graph.from_hyperedges(groups, device=device)
+    X, y = gpulp.training_set(graph, "cn")
+    assert y.sum() == 30 * 6 - 1  # Other groups always hold the pair (0, 1).
+    assert not X[y == 1].any()
+
+
+def test_groups_that_all_repeat_give_folds_of_edges(monkeypatch):
+    monkeypatch.setattr(folds, "WANTED_LINKS", 1000)
+    graph = gpulp.Graph.from_hyperedges([[*range(4 * k, 4 * k + 4)] for k in range(5)] * 20)
+    assert gpulp.training_set(graph, "cn")[1].sum() == graph.n_edges
+
+
 def test_weights_from_later_rows_give_random_folds():
     rows = np.random.default_rng(0).integers(30, size=(300, 2))
     graph = gpulp.Graph(rows, weight=np.ones(300), time=range(300))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,7 +22,7 @@ MAX_TIME_FOLDS = 5
 # A larger fold is hidden whole, but only a sample of its links is learnt from.
 MAX_LINKS_PER_FOLD = 25_000
 
-# A mask of the edges that stay, and the numbers of those that are hidden.
+# A mask of the edges, or groups, that stay, and the numbers of those that are hidden.
 Hiding: TypeAlias = tuple[np.ndarray, np.ndarray]
 
 
@@ -35,21 +36,40 @@ class Fold(NamedTuple):
 
 
 def folds(graph: Graph, rng: np.random.Generator, rounds: int = MAX_ROUNDS) -> Iterator[Fold]:
-    """Folds of the newest edges, if times tell those from the rest, or else of random ones."""
+    """Folds of the newest edges, if times tell those from the rest, or else random ones.
+
+    The rest of a group would give a hidden pair away, so whole groups are hidden, unless that
+    hides no edge.
+    """
     if not graph.n_edges:
         raise InputError("the graph has no edges, so there is nothing to learn from")
     wanted = max(MIN_FOLDS, math.ceil(WANTED_LINKS * FOLDS_PER_ROUND / graph.n_edges))
-    times = graph.edge_times
+    count, times = min(wanted, rounds * FOLDS_PER_ROUND), graph.edge_times
     if times is not None and (times != times[0]).any() and not graph.tidying.has_sums:
-        hidings = _newest(times, min(wanted, MAX_TIME_FOLDS))
-    else:
-        hidings = _random(graph.n_edges, min(wanted, rounds * FOLDS_PER_ROUND), rng)
-    edges = graph.xp.stack(graph.backend.oriented(*graph.backend.edges()))
+        return _folds(graph, _newest(times, min(wanted, MAX_TIME_FOLDS)), rng)
+    if graph.n_groups > 1:
+        found = _folds(graph, _random(graph.n_groups, count, rng), rng, of_groups=True)
+        if first := next(found, None):
+            return chain([first], found)
+    return _folds(graph, _random(graph.n_edges, count, rng), rng)
+
+
+def _folds(
+    graph: Graph, hidings: list[Hiding], rng: np.random.Generator, of_groups: bool = False
+) -> Iterator[Fold]:
+    device, edges = (
+        graph.labels.device,
+        graph.xp.stack(graph.backend.oriented(*graph.backend.edges())),
+    )
     with Progress("learning", len(hidings)) as progress:
         for done, (kept, hidden) in enumerate(hidings, 1):
-            chosen = rng.choice(hidden, min(len(hidden), MAX_LINKS_PER_FOLD), replace=False)
-            links = edges[:, graph.labels.device.upload(chosen)]
-            yield Fold(graph, graph.keeping(kept), links, len(chosen) / len(hidden))
+            rest = graph.keeping_groups(kept) if of_groups else graph.keeping(kept)
+            if of_groups:
+                stays = rest.backend.linked(*(renumbered(end, graph, rest) for end in edges))
+                hidden = np.flatnonzero(~device.download(stays))
+            if len(hidden):
+                chosen = rng.choice(hidden, min(len(hidden), MAX_LINKS_PER_FOLD), replace=False)
+                yield Fold(graph, rest, edges[:, device.upload(chosen)], len(chosen) / len(hidden))
             progress.reach(done)
 
 
@@ -58,11 +78,11 @@ def renumbered(ids: Array, source: Graph, target: Graph) -> Array:
     return target.labels.ids[source.labels.positions[ids]]
 
 
-def _random(n_edges: int, count: int, rng: np.random.Generator) -> list[Hiding]:
+def _random(n_items: int, count: int, rng: np.random.Generator) -> list[Hiding]:
     hidings = []
     for first in range(0, count, FOLDS_PER_ROUND):
-        fold_of = rng.permutation(n_edges) % FOLDS_PER_ROUND
-        numbers = range(min(FOLDS_PER_ROUND, count - first, n_edges))
+        fold_of = rng.permutation(n_items) % FOLDS_PER_ROUND
+        numbers = range(min(FOLDS_PER_ROUND, count - first, n_items))
         hidings += [(fold_of != number, np.flatnonzero(fold_of == number)) for number in numbers]
     return hidings
 
