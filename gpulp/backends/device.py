@@ -132,6 +132,12 @@ class Device(ABC):
         with config_context(memory=max(1, self.budget() // 4)):
             return self.within_memory(work)
 
+    def product(self, matrix: Any, block: Array, first: int = 0) -> Array:
+        """A sparse matrix times a dense one, from row `first` on and laid out by rows."""
+        if not matrix.nnz:
+            return self.xp.zeros((matrix.shape[0], *block.shape[1:]))[first:]
+        return self.xp.ascontiguousarray((matrix @ block)[first:])
+
     def distinct(self, values: Array) -> Array:
         """The sorted distinct values. Sorting is several times faster than NumPy's `unique`."""
         values = self.xp.sort(values)

@@ -110,13 +110,7 @@ class Structure:
 
     def times(self, block: Array, first: int = 0) -> Array:
         """A·block, for a dense vector or matrix, from row `first` on."""
-        return self.product(self.matrix, block, first)
-
-    def product(self, matrix: Any, block: Array, first: int = 0) -> Array:
-        """A sparse matrix times a dense one, from row `first` on and laid out by rows."""
-        if not matrix.nnz:
-            return self.xp.zeros((matrix.shape[0], *block.shape[1:]))[first:]
-        return self.xp.ascontiguousarray((matrix @ block)[first:])
+        return self.device.product(self.matrix, block, first)
 
     def nodes_above(self, degree: int) -> int:
         """How many nodes have a higher degree. They are the first ids."""

@@ -57,13 +57,17 @@ def _with_cube_roots(backend: Backend) -> Backend:
     """The graph whose weights multiply to a triangle's geometric mean over the largest weight."""
     if backend.weights is None or not backend.n_edges:
         return backend
-    largest, links = backend.weights.max(), backend.links
-    outgoing, incoming = (
-        None if weights is None else (weights / largest) ** (1 / 3)
-        for weights in (links.weights, links.incoming_weights)
-    )
-    links = links._replace(weights=outgoing, incoming_weights=incoming)
-    return type(backend)(backend.device, links)
+    largest, links, device = backend.weights.max(), backend.links, backend.device
+
+    def roots(weights: Array) -> Array:
+        shares = weights / largest
+        blocks = [shares[block] for block in device.blocks(len(shares))]
+        device.map(lambda block: device.xp.power(block, 1 / 3, out=block), blocks)
+        return shares
+
+    incoming = None if links.incoming_weights is None else roots(links.incoming_weights)
+    links = links._replace(weights=roots(links.weights), incoming_weights=incoming)
+    return type(backend)(device, links)
 
 
 def _weighted_triangles(backend: Backend) -> Array:

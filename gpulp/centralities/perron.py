@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
+from gpulp.backends import CPU
 from gpulp.errors import InputError
 
 # A SciPy CSR array.
@@ -31,6 +32,8 @@ MAX_GROWTH = 1e150
 CHEAP_FACTORS = 1e9
 # So is one of a matrix whose strong components are no larger.
 SMALL_BLOCK = 256
+# This many hops from a hub show most graphs to have no cheap factors.
+NEAR_HOPS = 4
 
 
 class Estimate(NamedTuple):
@@ -67,7 +70,7 @@ def solve(matrix: Matrix, shift: float, given: np.ndarray) -> np.ndarray:
     term = given / shift
     total = term.copy()
     for step in range(POWER_STEPS):
-        term = matrix @ term / shift
+        term = CPU.product(matrix, term) / shift
         total += term
         if step % STEPS_PER_CHECK == 0 and (term <= 1e-16 * total).all():
             return total
@@ -89,7 +92,7 @@ def _power_steps(matrix: Matrix, sizes: np.ndarray, vector: np.ndarray) -> Estim
     starts = np.cumsum(sizes) - sizes
     vector = vector / np.add.reduceat(vector, starts).repeat(sizes)
     for step in range(POWER_STEPS + 1):
-        image = matrix @ np.maximum(vector, FLOOR, out=vector)
+        image = CPU.product(matrix, np.maximum(vector, FLOOR, out=vector))
         sums = np.add.reduceat(image, starts)
         if step % STEPS_PER_CHECK == 0:
             ratios, means = image / vector, sums / np.add.reduceat(vector, starts)
@@ -165,6 +168,12 @@ def _factors(matrix: Matrix, shift: float, order: str = "COLAMD") -> Any:
 
 def _has_cheap_factors(matrix: Matrix) -> bool:
     """Judged by the band that the matrix fits in."""
+    # The nodes near a hub must all fit in that many widths of the band, on either side of it.
+    near = np.arange(matrix.shape[0]) == np.diff(matrix.indptr).argmax()
+    for hops in range(1, NEAR_HOPS + 1):
+        near[matrix[np.flatnonzero(near)].indices] = True
+        if float(near.sum()) ** 3 / (24 * hops**2) > CHEAP_FACTORS:
+            return False
     pattern = (matrix + matrix.T + sp.eye_array(matrix.shape[0])).tocsr()
     if float(np.diff(pattern.indptr).max()) ** 3 / 24 > CHEAP_FACTORS:
         return False  # A hub alone makes it that wide, and ordering a hub's row is quadratic.

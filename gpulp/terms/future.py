@@ -199,7 +199,7 @@ def _stored(route: Route[Backend]) -> Product:
 
     def times(similar: Array, block: Array, first: int) -> tuple[Array, None]:
         products = [
-            backend.product(rows, block, max(0, first - part.start))
+            backend.device.product(rows, block, max(0, first - part.start))
             for rows, part in zip(stored, parts, strict=True)
             if part.stop > first
         ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -53,10 +53,6 @@ class CpuBackend(Backend):
         if block.ndim == 2 and block.shape[1] >= LEAST_WIDTH and self._bands:
             return self._bands.times(block, first)
         return products.times(self.rows._replace(indptr=self.rows.indptr[first:]), block)
-
-    def product(self, matrix: Any, block: Array, first: int = 0) -> Array:
-        indptr, indices = (a.astype(np.int32, copy=False) for a in (matrix.indptr, matrix.indices))
-        return products.times(Rows(indptr[first:], indices.view(np.uint32), matrix.data), block)
 
     def similarity_columns(self, route: Route[Self], sources: Array, first: int = 0) -> Array:
         if len(sources) >= products.STRIP and not route.minima and route.last._bands:

@@ -64,6 +64,15 @@ class CpuDevice(Device):
 
         return lookup.finder(self, labels, ids)
 
+    def product(self, matrix: Any, block: Array, first: int = 0) -> Array:
+        if not current_config().kernels:
+            return super().product(matrix, block, first)
+        from gpulp.backends.cpu import jit, products
+
+        indptr, indices = (a.astype(np.int32, copy=False) for a in (matrix.indptr, matrix.indices))
+        rows = jit.Rows(indptr[first:], indices.view(np.uint32), matrix.data)
+        return products.times(rows, block)
+
     def solver(self, backend: Any, passes: int) -> Solver | None:
         if not current_config().kernels:
             return None

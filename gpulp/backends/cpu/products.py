@@ -4,6 +4,8 @@ Holding a strip of sums in registers makes the product three times as fast as Sc
 no float64 copy of the graph.
 """
 
+from bisect import bisect_left
+
 import numpy as np
 
 from gpulp.backends.adjacency import Array
@@ -31,6 +33,8 @@ ENTRIES_PER_PATH = 8
 ALIGNED_DEGREE = 10
 # A thread repays its start with this many entries of a product with a vector.
 THREAD_ENTRIES = 1 << 18
+# There, a row costs as much as this many entries, as its end is often mispredicted.
+ENTRIES_PER_ROW = 4
 # A dot product is summed in runs of this many vector registers, which keeps its rounding low.
 RUN = 64
 
@@ -60,13 +64,15 @@ def times(rows: Rows, block: Array) -> Array:
 
 
 def _vector_product(rows: Rows, vector: Array) -> Array:
-    sums, entries = np.empty(len(rows.indptr) - 1), int(rows.indptr[-1] - rows.indptr[0])
-    if entries < 2 * THREAD_ENTRIES:
+    def cost_before(node: int) -> int:
+        return int(rows.indptr[node] - rows.indptr[0]) + ENTRIES_PER_ROW * node
+
+    sums = np.empty(len(rows.indptr) - 1)
+    if (cost := cost_before(len(sums))) < 2 * THREAD_ENTRIES:
         _times_vector(rows, vector, 0, len(sums), sums)
         return sums
-    n_parts = min(entries // THREAD_ENTRIES, threads.thread_count())
-    shares = [int(rows.indptr[0]) + entries * part // n_parts for part in range(n_parts)]
-    cuts = [0, *rows.indptr.searchsorted(np.array(shares[1:], rows.indptr.dtype)), len(sums)]
+    n_parts, nodes = min(cost // THREAD_ENTRIES, threads.thread_count()), range(len(sums))
+    cuts = [bisect_left(nodes, cost * k // n_parts, key=cost_before) for k in range(n_parts + 1)]
     threads.run(lambda k: _times_vector(rows, vector, cuts[k], cuts[k + 1], sums), range(n_parts))
     return sums
 
