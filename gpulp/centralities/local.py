@@ -1,5 +1,6 @@
 """Centralities that a node's neighbourhood decides."""
 
+import operator
 from dataclasses import dataclass
 
 from gpulp.backends import Array, Backend
@@ -62,7 +63,7 @@ def _with_cube_roots(backend: Backend) -> Backend:
     def roots(weights: Array) -> Array:
         shares = weights / largest
         blocks = [shares[block] for block in device.blocks(len(shares))]
-        device.map(lambda block: device.xp.power(block, 1 / 3, out=block), blocks)
+        device.map(lambda block: operator.ipow(block, 1 / 3), blocks)
         return shares
 
     incoming = None if links.incoming_weights is None else roots(links.incoming_weights)
