@@ -15,7 +15,6 @@ from gpulp.specs import Spec
 NodeValues: TypeAlias = Mapping[Any, float] | Callable[[Graph], Any]
 
 
-@dataclass(frozen=True)
 class Centrality(Spec, family="centrality"):
     """A value for each node."""
 

@@ -3,7 +3,6 @@
 import contextlib
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from gpulp.backends import Array, Backend
 from gpulp.backends.normaliser import ratio
@@ -20,7 +19,6 @@ MAX_STRENGTH_RATIO = 1e8
 SLACK = 100
 
 
-@dataclass(frozen=True)
 class PageRank(Centrality, names=("pagerank",)):
     """The share of time that a walker spends at a node, if 15% of its steps jump anywhere.
 

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,7 +30,6 @@ SUM_NOISE = 3e-15
 EIGENVALUE_TIE = 1e-11
 
 
-@dataclass(frozen=True)
 class Eigenvector(Centrality):
     """The limit of (I + Aᵀ)^k·1 at unit length, which is 0 in a graph with no edges.
 

@@ -16,7 +16,6 @@ from gpulp.terms import Ends, Term
 from gpulp.terms.overlap import check_via
 
 
-@dataclass(frozen=True)
 class Index(Spec, family="index"):
     """A link-prediction score. Subclass it as a frozen dataclass, and write `formula`.
 

@@ -1,6 +1,5 @@
 """The classic local indices. Z is the set of common neighbours of u and v, and d the degree."""
 
-from dataclasses import dataclass
 
 from gpulp.backends import Normaliser
 from gpulp.graph import Graph
@@ -8,7 +7,6 @@ from gpulp.indices.base import LocalIndex
 from gpulp.terms import Overlap, Term
 
 
-@dataclass(frozen=True)
 class CommonNeighbors(LocalIndex, names=("cn", "common_neighbors")):
     """|Z|, the number of common neighbours."""
 
@@ -16,7 +14,6 @@ class CommonNeighbors(LocalIndex, names=("cn", "common_neighbors")):
         return Overlap(via=self.via)
 
 
-@dataclass(frozen=True)
 class Jaccard(LocalIndex):
     """|Z| / (d_u + d_v - |Z|)."""
 
@@ -26,7 +23,6 @@ class Jaccard(LocalIndex):
         )
 
 
-@dataclass(frozen=True)
 class Salton(LocalIndex, names=("salton", "cosine")):
     """|Z| / sqrt(d_u d_v)."""
 
@@ -34,7 +30,6 @@ class Salton(LocalIndex, names=("salton", "cosine")):
         return Overlap(normaliser=Normaliser(root=1), via=self.via, squared=True)
 
 
-@dataclass(frozen=True)
 class Sorensen(LocalIndex):
     """2 |Z| / (d_u + d_v)."""
 
@@ -42,7 +37,6 @@ class Sorensen(LocalIndex):
         return Overlap(normaliser=Normaliser(smaller=0.5, larger=0.5), via=self.via, minima=True)
 
 
-@dataclass(frozen=True)
 class HubPromoted(LocalIndex, names=("hpi", "hub_promoted")):
     """|Z| / min(d_u, d_v)."""
 
@@ -50,7 +44,6 @@ class HubPromoted(LocalIndex, names=("hpi", "hub_promoted")):
         return Overlap(normaliser=Normaliser(smaller=1), via=self.via, minima=True)
 
 
-@dataclass(frozen=True)
 class HubDepressed(LocalIndex, names=("hdi", "hub_depressed")):
     """|Z| / max(d_u, d_v)."""
 
@@ -58,7 +51,6 @@ class HubDepressed(LocalIndex, names=("hdi", "hub_depressed")):
         return Overlap(normaliser=Normaliser(larger=1), via=self.via, minima=True)
 
 
-@dataclass(frozen=True)
 class LeichtHolmeNewman(LocalIndex, names=("lhn", "leicht_holme_newman")):
     """|Z| / (d_u d_v)."""
 
@@ -66,7 +58,6 @@ class LeichtHolmeNewman(LocalIndex, names=("lhn", "leicht_holme_newman")):
         return Overlap(normaliser=Normaliser(product=1), via=self.via)
 
 
-@dataclass(frozen=True)
 class PreferentialAttachment(LocalIndex, names=("pa", "preferential_attachment")):
     """d_u d_v."""
 
@@ -76,7 +67,6 @@ class PreferentialAttachment(LocalIndex, names=("pa", "preferential_attachment")
         return self.end_strengths(graph, "product")
 
 
-@dataclass(frozen=True)
 class TotalNeighbors(LocalIndex):
     """d_u + d_v - |Z|."""
 
@@ -86,7 +76,6 @@ class TotalNeighbors(LocalIndex):
         return self.end_strengths(graph, "sum") - Overlap(via=self.via, minima=True)
 
 
-@dataclass(frozen=True)
 class AdamicAdar(LocalIndex, names=("aa", "adamic_adar")):
     """The sum over Z of 1 / ln d_z."""
 
@@ -94,7 +83,6 @@ class AdamicAdar(LocalIndex, names=("aa", "adamic_adar")):
         return Overlap(weight=1 / graph.xp.log(graph.degrees), via=self.via)
 
 
-@dataclass(frozen=True)
 class ResourceAllocation(LocalIndex, names=("ra", "resource_allocation")):
     """The sum over Z of 1 / d_z."""
 
