@@ -1,6 +1,5 @@
 """The local naive Bayes indices (Liu, Zhang, Lü & Zhou 2011). Their scores can be negative."""
 
-
 from gpulp.backends import Array
 from gpulp.centralities import triangles
 from gpulp.graph import Graph

@@ -1,6 +1,5 @@
 """The classic local indices. Z is the set of common neighbours of u and v, and d the degree."""
 
-
 from gpulp.backends import Normaliser
 from gpulp.graph import Graph
 from gpulp.indices.base import LocalIndex
