@@ -60,7 +60,7 @@ def expected(graph, name):
 
 @functools.cache
 def dense_hops(graph):
-    hops = shortest_path(nx.to_scipy_sparse_array(graph, range(len(graph))), unweighted=True)
+    hops = shortest_path(nx.to_numpy_array(graph, range(len(graph))), "D", unweighted=True)
     return np.where(np.isfinite(hops), hops, 0)
 
 

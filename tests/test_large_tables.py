@@ -110,7 +110,8 @@ def test_many_recommendations_are_listed_as_few_are(kind, monkeypatch):
     graph = Graph(frame, bipartite=kind == "sides", device="cpu")
     nodes = frame["u"].drop_duplicates()
     expected = gpulp.recommend(graph, "l3", 4, nodes=nodes)
-    assert expected["rank"].equals(expected.groupby("source").cumcount().add(1).rename("rank"))
+    by_source = expected.groupby(expected["source"].map(repr))  # pandas 2 cuts text at a NUL.
+    assert expected["rank"].equals(by_source.cumcount().add(1).rename("rank"))
     assert expected["source"].nunique() < len(nodes)
     monkeypatch.setattr(CPU, "block_elements", 50)
     found = gpulp.recommend(graph, "l3", 4, nodes=nodes)
