@@ -52,16 +52,15 @@ class CpuOverlapScan(OverlapScan):
     def best(self, sources: Array, candidates: Candidates, cut: Cut) -> Entries:
         costs = self.costs.take(sources)
         k = int(max(1, min(cut.k, costs.sum(), len(sources) * self.backend.n_nodes)))
-        cut, is_short = cut._replace(k=k), costs <= short.FEW_PATHS
-        found = [self._select_long(sources[~is_short], candidates, cut, per_source=False)[1:]]
-        if is_short.any():
-            pairs, scores = np.empty(k + 1, np.int64), np.empty(k + 1)
-            given = self._legs, candidates, sources[is_short], cut.floor, cut.floor_source
-            with self._short_spaces.borrow() as space:
-                out = Leaders.empty(k), pairs, scores.view(np.int64)
-                size = short.select_overall(*given, space, *out)
-            found.append((pairs[:size], scores[:size]))
-        return Entries.join(np, [Entries(*key_ends(pairs), scores) for pairs, scores in found])
+        if costs.max(initial=0) > short.FEW_PATHS:  # Beside hubs, bounds pay in short rows too.
+            _, pairs, scores = self._select_long(sources, candidates, cut._replace(k=k), False)
+            return Entries(*key_ends(pairs), scores)
+        pairs, scores = np.empty(k + 1, np.int64), np.empty(k + 1)
+        given = self._legs, candidates, sources, cut.floor, cut.floor_source
+        with self._short_spaces.borrow() as space:
+            out = Leaders.empty(k), pairs, scores.view(np.int64)
+            size = short.select_overall(*given, space, *out)
+        return Entries(*key_ends(pairs[:size]), scores[:size])
 
     def best_of_each(
         self, sources: Array, candidates: Candidates, k: int
