@@ -16,6 +16,8 @@ from benchmarks.jobs.files import python
 from benchmarks.scoreboard import graphs, indices
 from benchmarks.scoreboard.timing import Contest, Peer
 
+# A process varies by more than these contests are won by.
+RUNS = 7
 LOADING = """
 import sys
 import numpy as np, pandas as pd, scipy.sparse as sp
@@ -69,4 +71,4 @@ def command(name, case, spec=None):
         replace(peer, name=f"pandas, {peer.name}", check=lambda *given, p=peer: check(p, *given))
         for peer in inner.peers
     ]
-    return Contest(ours, rivals, overheads=[python("-c", LOADING, *files), write])
+    return Contest(ours, rivals, overheads=[python("-c", LOADING, *files), write], least_runs=RUNS)

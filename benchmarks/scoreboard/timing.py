@@ -39,6 +39,7 @@ class Contest:
     is_warm: bool = False  # whether both sides have prepared already
     work: tuple[str, Callable[[], float]] | None = None  # in place of peers, seconds that it takes
     overheads: list[Callable[[], Any]] = field(default_factory=list)  # what every peer does too
+    least_runs: int = 1  # of gpulp's call, and of each overhead
 
 
 class TimeLimit(BaseException):
@@ -73,10 +74,10 @@ class Timer(event.Listener):
             signal.setitimer(signal.ITIMER_REAL, 0)
             signal.signal(signal.SIGALRM, previous)
 
-    def best(self, call, before=lambda: None, hopeless=math.inf):
+    def best(self, call, before=lambda: None, hopeless=math.inf, least_runs=1):
         """The least time, and the result. A call is repeated less the longer it takes."""
         times = []
-        while sum(times) < (0.6 if len(times) < 3 else 0.05) and len(times) < 30:
+        while len(times) < (30 if sum(times) < (0.6 if len(times) < 3 else 0.05) else least_runs):
             before()
             self.compiled = False
             seconds, result = self.once(call)
@@ -110,7 +111,7 @@ class Timer(event.Listener):
         try:
             if contest.is_warm:
                 self.once(contest.ours)
-            seconds, found = self.best(contest.ours, contest.before)
+            seconds, found = self.best(contest.ours, contest.before, least_runs=contest.least_runs)
             row = {"seconds": seconds}
         except gpulp.InputError as error:
             return {"refused": str(error)}
@@ -129,5 +130,6 @@ class Timer(event.Listener):
                     fastest = seconds
                     row |= {"peer": peer.name, "extrapolated": items is not peer.items}
         if "peer" in row:
-            row["peer_seconds"] = fastest + sum(self.best(call)[0] for call in contest.overheads)
+            more = (self.best(call, least_runs=contest.least_runs) for call in contest.overheads)
+            row["peer_seconds"] = fastest + sum(seconds for seconds, _ in more)
         return row

@@ -5,13 +5,15 @@ import os
 import re
 import sys
 import warnings
+from typing import TYPE_CHECKING
 
-from gpulp.backends import selfcheck
 from gpulp.backends.cpu.device import CPU
 from gpulp.backends.cuda import driver
-from gpulp.backends.cuda.device import CudaDevice
 from gpulp.backends.device import Device
 from gpulp.errors import InputError, shown
+
+if TYPE_CHECKING:
+    from gpulp.backends.cuda.device import CudaDevice
 
 # Below this many edges "auto" stays on the CPU, which finishes before CUDA has started.
 AUTO_GPU_EDGES = 250_000
@@ -42,7 +44,9 @@ def device_holding(array: object) -> Device:
 
 
 @functools.cache
-def open_gpu(ordinal: int) -> CudaDevice:
+def open_gpu(ordinal: int) -> "CudaDevice":
+    from gpulp.backends.cuda.device import CudaDevice
+
     return CudaDevice(ordinal)
 
 
@@ -51,6 +55,8 @@ def trusted_gpu() -> Device | None:
     """The first GPU if its kernels agree with the CPU. Warns where one is there but fails."""
     if not driver.gpu_count():
         return None
+    from gpulp.backends import selfcheck
+
     try:
         gpu = open_gpu(0)
         cause = next((f"{name}: {fault}" for name, fault in selfcheck.faults(gpu) if fault), None)

@@ -8,7 +8,7 @@ import numpy as np
 from gpulp.backends.adjacency import Array, key_ends
 from gpulp.backends.cpu import threads
 from gpulp.backends.cpu.legs import Legs
-from gpulp.backends.cpu.rows import best, counting, dense, short, steps
+from gpulp.backends.cpu.rows import best, dense, short, steps
 from gpulp.backends.cpu.rows.bit_counts import padded
 from gpulp.backends.cpu.rows.finishing import Job
 from gpulp.backends.cpu.rows.hub_bits import BITS_PER_ENTRY, HUBS
@@ -169,6 +169,8 @@ class CpuOverlapScan(OverlapScan):
         return tally_blocks(backend, layout, [lambda values, _: values["score"]], u, v)[0]
 
     def _sparse_tally(self, u: Array, v: Array) -> Tally:
+        from gpulp.backends.cpu.rows import counting
+
         backend, device, n_nodes = self.backend, self.device, self.backend.n_nodes
         once, scores = backend.candidates.once, np.zeros(len(u))
         if once:
