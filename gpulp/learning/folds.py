@@ -57,10 +57,8 @@ def folds(graph: Graph, rng: np.random.Generator, rounds: int = MAX_ROUNDS) -> I
 def _folds(
     graph: Graph, hidings: list[Hiding], rng: np.random.Generator, of_groups: bool = False
 ) -> Iterator[Fold]:
-    device, edges = (
-        graph.labels.device,
-        graph.xp.stack(graph.backend.oriented(*graph.backend.edges())),
-    )
+    device = graph.labels.device
+    edges = graph.xp.stack(graph.backend.oriented(*graph.backend.edges()))
     with Progress("learning", len(hidings)) as progress:
         for done, (kept, hidden) in enumerate(hidings, 1):
             rest = graph.keeping_groups(kept) if of_groups else graph.keeping(kept)
