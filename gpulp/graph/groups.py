@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulp.backends import CPU
-from gpulp.backends.adjacency import MAX_EDGES, arc_keys, key_ends
+from gpulp.backends.adjacency import MAX_EDGES, arc_keys, key_ends, ranges
 from gpulp.errors import InputError, shown
 from gpulp.graph import columns
 from gpulp.graph.labels import collect
@@ -132,11 +132,10 @@ class GroupPairs:
         ends = np.empty((2, firsts[-1]), np.int32)
 
         def fill(part: slice) -> None:
-            members = slice(start + part.start, start + part.stop)
-            n_later, rows = self._n_later[members], slice(firsts[part.start], firsts[part.stop])
-            ends[0, rows] = self._nodes[members].repeat(n_later)
-            later = (np.arange(members.start, members.stop) + 1 - firsts[part]).repeat(n_later)
-            later += np.arange(rows.start, rows.stop)
+            members = np.arange(start + part.start, start + part.stop)
+            earlier, later = ranges(np, members + 1, members + 1 + self._n_later[members])
+            rows = slice(firsts[part.start], firsts[part.stop])
+            ends[0, rows] = self._nodes[members].take(earlier)
             ends[1, rows] = self._nodes.take(later)
 
         cuts = firsts.searchsorted(np.arange(0, firsts[-1], CPU.block_elements)).tolist()
