@@ -117,3 +117,11 @@ def test_a_built_in_name_cannot_be_taken():
         type("Mine", (Index,), {}, names=("aa",))
     type("Jaccard", (Index,), {})
     assert Index.of("jaccard") == gpulp.Jaccard()
+
+
+@pytest.mark.parametrize("attribute", ["name", "mistyped"])
+@pytest.mark.parametrize("spec", ["aa", "l3", "katz", "sac:degree"])
+def test_built_in_indices_and_centralities_are_frozen(spec, attribute):
+    for part in gpulp.Index.of(spec).walk():
+        with pytest.raises(AttributeError, match="cannot assign"):
+            setattr(part, attribute, "other")
