@@ -77,7 +77,9 @@ class Timer(event.Listener):
     def best(self, call, before=lambda: None, hopeless=math.inf, least_runs=1):
         """The least time, and the result. A call is repeated less the longer it takes."""
         times = []
-        while len(times) < (30 if sum(times) < (0.6 if len(times) < 3 else 0.05) else least_runs):
+        while len(times) < least_runs or (
+            sum(times) < (0.6 if len(times) < 3 else 0.05) and len(times) < 30
+        ):
             before()
             self.compiled = False
             seconds, result = self.once(call)
